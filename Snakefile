@@ -1,0 +1,24 @@
+from snakemake.utils import min_version
+
+from fairtrim.common.bundle import WORKFLOW
+
+min_version("9.0")
+
+# A file given with --configfile is the whole study: the default must not be merged into it.
+if not workflow.config_settings.configfiles:
+
+    configfile: "config/config.yaml"
+
+
+include: WORKFLOW / "rules/common.smk"
+include: WORKFLOW / "rules/data.smk"
+include: WORKFLOW / "rules/forest.smk"
+include: WORKFLOW / "rules/prune.smk"
+include: WORKFLOW / "rules/gather.smk"
+
+
+rule all:
+    input:
+        result(layout.METRICS),
+        result(layout.RESOURCES),
+    default_target: True

@@ -1,0 +1,60 @@
+import json
+import shlex
+import sys
+from pathlib import Path
+
+from snakemake.exceptions import WorkflowError
+
+from fairtrim.common.bundle import BUNDLE
+from fairtrim.study import layout
+from fairtrim.study.config import load_study
+from fairtrim.study.fingerprint import fingerprint
+from fairtrim.study.sizing import memory, minutes
+
+try:
+    study = load_study(config)
+except ValueError as error:
+    raise WorkflowError(f"The configuration is not valid. {error}") from None
+
+ROOT = f"results/{study['name']}"
+ENVIRONMENT = str(BUNDLE / "envs/fairtrim.yaml")
+PYTHON = sys.executable
+RUN = "{PYTHON:q} -m fairtrim.study.run {params.task:q} {threads} {log:q}"
+
+
+wildcard_constraints:
+    dataset="[^/]+",
+    method="[^/]+",
+    split=r"\d+",
+    level=r"\d+",
+
+
+def result(pattern):
+    """A path of `layout` inside this study's folder."""
+    return f"{ROOT}/{pattern}"
+
+
+def log_file(name):
+    return result(f"logs/{name}.log")
+
+
+def task(name, settings=lambda wildcards: {}, code=lambda wildcards: (), module=None, **flags):
+    """The `params.task` of a rule: all that its job is told, and so all that makes it rerun.
+
+    The job is `run` in `fairtrim.study.jobs.<module or name>`. `code` names what it loads by
+    name rather than by import: further modules, or files.
+    """
+    module = module or name
+
+    def describe(wildcards):
+        spec = {
+            "rule": name,
+            "module": module,
+            "root": ROOT,
+            "wildcards": dict(wildcards),
+            "settings": settings(wildcards),
+            "code": fingerprint(f"fairtrim.study.jobs.{module}", *code(wildcards)),
+        }
+        return json.dumps(spec | flags, default=str)
+
+    return describe

@@ -1,0 +1,1 @@
+"""The functions and the estimator that users call."""

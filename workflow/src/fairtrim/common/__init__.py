@@ -1,0 +1,1 @@
+"""What every stage uses: files, seeds and messages. Imports no stage."""

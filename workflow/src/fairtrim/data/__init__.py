@@ -1,0 +1,1 @@
+"""Tables from their sources, encoded as features, a label and a group."""

@@ -1,0 +1,1 @@
+"""What a smaller forest costs, and whom."""

@@ -1,0 +1,1 @@
+"""scikit-learn forests: fitted, taken apart, stored and put together again."""

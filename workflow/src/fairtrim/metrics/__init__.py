@@ -1,0 +1,1 @@
+"""Confusion counts per group, and all that follows from them. Imports no stage."""

@@ -1,0 +1,48 @@
+"""Confusion counts per group, and the rates that they give.
+
+Counts are arrays of shape (..., groups, 4), in the order of `CELLS`. Leading axes are free, so one
+call scores a batch of models. An undefined value is NaN.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+CELLS = ("tp", "fp", "fn", "tn")
+TP, FP, FN, TN = range(4)
+
+#: Each rate's numerator and denominator cells, and what a group lacks when it is undefined.
+RATES = {
+    "selection_rate": ((TP, FP), (TP, FP, FN, TN), "no rows"),
+    "error_rate": ((FP, FN), (TP, FP, FN, TN), "no rows"),
+    "tpr": ((TP,), (TP, FN), "no positive label"),
+    "fnr": ((FN,), (TP, FN), "no positive label"),
+    "fpr": ((FP,), (FP, TN), "no negative label"),
+    "precision": ((TP,), (TP, FP), "no positive prediction"),
+    "false_discovery_rate": ((FP,), (TP, FP), "no positive prediction"),
+    "false_omission_rate": ((FN,), (FN, TN), "no negative prediction"),
+}
+
+
+def confusion(
+    actual: NDArray, predicted: NDArray, groups: NDArray, n_groups: int, weights: NDArray | None
+) -> NDArray:
+    """Weighted counts, shape (groups, 4), from two boolean arrays and each row's group number."""
+    cells = groups.astype(np.intp) * 4 + 2 * ~predicted + ~actual
+    return np.bincount(cells, weights, 4 * n_groups).reshape(n_groups, 4).astype(float)
+
+
+def divide(top: NDArray, bottom: NDArray) -> NDArray:
+    """`top / bottom`, and NaN where `bottom` is 0."""
+    return top / np.where(bottom == 0, np.nan, bottom)
+
+
+def rate(counts: NDArray, name: str) -> NDArray:
+    """One of `RATES` along the last axis of `counts`."""
+    top, bottom, _ = RATES[name]
+    return divide(counts[..., list(top)].sum(-1), counts[..., list(bottom)].sum(-1))
+
+
+def large_enough(counts: NDArray, min_group_size: float) -> NDArray:
+    """Which groups enter the gaps. A minimum of 1 admits any weight, however it is scaled."""
+    sizes = counts.sum(-1)
+    return sizes >= min_group_size if min_group_size > 1 else sizes > 0

@@ -1,0 +1,1 @@
+"""Choosing trees from their votes."""

@@ -1,0 +1,1 @@
+"""The pruners, one module each. A module put here is a method."""

@@ -1,0 +1,1 @@
+"""Which rows fit the forest, which prune it and which test it."""

@@ -1,0 +1,1 @@
+"""The Snakemake study: its configuration, its files and its jobs."""

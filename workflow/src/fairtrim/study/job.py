@@ -1,0 +1,66 @@
+"""What a job is told, and the record that it keeps of its own cost."""
+
+import os
+import resource
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fairtrim.common import artifacts
+
+
+@dataclass
+class Job:
+    """One node of the study's graph."""
+
+    rule: str
+    root: Path
+    wildcards: dict[str, str]
+    settings: dict[str, Any]
+    threads: int = 1
+    #: `time.time()` when the process began.
+    began: float = field(default_factory=time.time)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    def path(self, pattern: str, **wildcards: object) -> Path:
+        """A file of the study, by its pattern in `layout`; the job's wildcards fill the rest."""
+        return self.root / pattern.format(**{**self.wildcards, **wildcards})
+
+    @contextmanager
+    def timing(self, phase: str) -> Iterator[None]:
+        """Add the block's wall time to a phase: `startup`, `load` or `work`."""
+        start = time.perf_counter()
+        yield
+        self.seconds[phase] = self.seconds.get(phase, 0) + time.perf_counter() - start
+
+    def write(
+        self, pattern: str, table: Any, meta: Mapping[str, Any] | None = None, **options: Any
+    ) -> None:
+        """Store the job's last output, with the job's cost in its footer."""
+        with artifacts.writing(self.path(pattern), table, **options) as footer:
+            footer.update(meta or {}, usage=self.usage())
+
+    def usage(self) -> dict[str, Any]:
+        """The process's cost so far."""
+        return {
+            "rule": self.rule,
+            **self.wildcards,
+            "wall_s": time.time() - self.began,
+            "cpu_s": time.process_time(),
+            "max_rss_mb": _peak_megabytes(),
+            **{f"{phase}_s": self.seconds.get(phase) for phase in ("startup", "load", "work")},
+            "threads": self.threads,
+            "slurm_job_id": os.environ.get("SLURM_JOB_ID"),
+        }
+
+
+def _peak_megabytes() -> float:
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    # On Linux `ru_maxrss` can inherit the peak of the process that launched this one.
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 2**10

@@ -1,0 +1,20 @@
+"""The files of a study, under `results/<name>/`. Rules and jobs both take their paths from here."""
+
+DATASET = "datasets/{dataset}.parquet"
+SPLIT = "splits/{dataset}/{split}.parquet"
+FOREST = "forests/{dataset}/{split}.parquet"
+VOTES = "votes/{dataset}/{split}.parquet"
+TALLY = "tallies/{dataset}.parquet"
+SELECTION = "selections/{dataset}/{method}/{level}.parquet"
+SCORES = "metrics/{dataset}/{method}/{level}.parquet"
+
+METRICS = "metrics.parquet"
+GROUPS = "groups.parquet"
+AUDIT = "audit.parquet"
+SPLITS = "splits.parquet"
+SELECTIONS = "selections.parquet"
+RESOURCES = "resources.parquet"
+EFFICIENCY = "efficiency.parquet"
+
+#: The unpruned forest stands among the methods under this label, at level 0.
+BASE = "base"

@@ -1,0 +1,1 @@
+"""What each tree says about each row."""
