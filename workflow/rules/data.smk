@@ -1,0 +1,51 @@
+from fairtrim.data import sources
+
+DATA_DIR = study["data_dir"]
+DOWNLOADS = sources.downloads(study["datasets"], DATA_DIR)
+
+
+rule fetch:
+    """Download every file that the study needs, for compute nodes that have no network."""
+    input:
+        [download["path"] for download in DOWNLOADS.values()],
+    localrule: True
+
+
+# Only a missing file is this rule's output, so Snakemake never deletes or replaces one that is there.
+rule download:
+    output:
+        str(Path(DATA_DIR, "{file}")),
+    log:
+        log_file("download/{file}"),
+    wildcard_constraints:
+        file=sources.only(DOWNLOADS),
+    conda:
+        ENVIRONMENT
+    localrule: True
+    params:
+        task=task("download", settings=lambda w: DOWNLOADS[w.file], show_progress=True),
+    shell:
+        RUN
+
+
+rule dataset:
+    input:
+        lambda w: sources.files(study["datasets"][w.dataset], DATA_DIR),
+    output:
+        result(layout.DATASET),
+    log:
+        log_file("dataset/{dataset}"),
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(500, per_input_mb=40),
+        runtime=minutes(per_input_mb=0.05),
+    params:
+        task=task(
+            "dataset",
+            settings=lambda w: sources.settings(study["datasets"][w.dataset], DATA_DIR),
+            code=lambda w: [sources.module(study["datasets"][w.dataset])],
+            show_progress=True,  # warnings about the data belong on the screen
+        ),
+    shell:
+        RUN

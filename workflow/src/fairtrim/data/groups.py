@@ -1,0 +1,116 @@
+"""Each row's group: a column's values, cut, merged and selected, and several columns crossed."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairtrim.common.messages import listed
+from fairtrim.data.keys import as_list, attributes, find, fold
+from fairtrim.data.values import among, distinct, equals, kind_of, spell
+from fairtrim.metrics.inputs import CROSS
+
+MAX_GROUPS = 200
+#: A column of numbers with more values than this is a measure, not a code for groups.
+_MOST_CODES = 30
+
+Attribute = Mapping[str, Any]
+
+
+def resolve(
+    described: Any, frame: pd.DataFrame, presets: Mapping[str, Attribute] | None = None
+) -> list[dict[str, Any]]:
+    """`sensitive` or `audit_by` in long form, with the frame's spelling and a source's presets."""
+    resolved = []
+    for attribute in attributes(described):
+        column = find(attribute["column"], frame)
+        resolved.append({**(presets or {}).get(column, {}), **attribute, "column": column})
+    return resolved
+
+
+def groups(frame: pd.DataFrame, sensitive: Any) -> pd.Series:
+    """Each row's group by name; missing where a column is, or where `groups` leaves a value out."""
+    resolved = resolve(sensitive, frame)
+    crossed, *others = [_named(frame[entry["column"]], entry) for entry in resolved]
+    for other in others:
+        crossed = crossed.str.cat(other, CROSS)
+    if (count := crossed.nunique()) > MAX_GROUPS:
+        raise ValueError(
+            f"{listed(entry['column'] for entry in resolved)} would make {count:,} groups, and the "
+            f"limit is {MAX_GROUPS}. Merge values with `groups`, or numbers with `cuts`."
+        )
+    return crossed
+
+
+def privileged_group(
+    group: pd.Series, sensitive: Sequence[Attribute], privileged: Any = None
+) -> str | None:
+    """The named group; else the source's usual one; else the larger of two, the first on a tie."""
+    sizes = group.value_counts().sort_index()
+    if privileged is None:
+        usual = CROSS.join(attribute.get("privileged", "") for attribute in sensitive)
+        fallback = sizes.idxmax() if len(sizes) == 2 else None
+        return next((name for name in sizes.index if fold(name) == fold(usual)), fallback)
+    parts = as_list(privileged)
+    if len(parts) == len(sensitive):
+        parts = [_alias(part, entry) for part, entry in zip(parts, sensitive, strict=True)]
+    wanted = parts[0] if len(parts) == 1 else CROSS.join(map(spell, parts))
+    if len(found := sizes.index[equals(sizes.index.to_series(), wanted)]):
+        return found[0]
+    return find(wanted, sizes.index, "privileged group")
+
+
+def _alias(value: Any, attribute: Attribute) -> Any:
+    """The group that a value went into, so that `privileged` may name either."""
+    value = attribute.get("names", {}).get(value, value)
+    merged = attribute.get("groups")
+    if not isinstance(merged, Mapping) or fold(value) in map(fold, merged):
+        return value
+    homes = (name for name, members in merged.items() if fold(value) in map(fold, as_list(members)))
+    return next(homes, value)
+
+
+def _named(column: pd.Series, attribute: Attribute) -> pd.Series:
+    codes = attribute.get("names", {})
+    if "cuts" in attribute:
+        column = _cut(column, sorted(as_list(attribute["cuts"])))
+    elif codes:
+        column = column.map(lambda code: codes.get(code, spell(code)), na_action="ignore")
+    if "groups" in attribute:
+        return _merged(column, attribute["groups"], attribute.get("others"), codes)
+    if kind_of(column) == "number" and column.nunique() > _MOST_CODES:
+        raise ValueError(
+            f"Column {column.name!r} holds {column.nunique():,} different numbers. Make groups of "
+            f"them with `cuts`, as in {{column: {column.name}, cuts: [{spell(column.median())}]}}."
+        )
+    return _spelled(column)
+
+
+def _spelled(column: pd.Series) -> pd.Series:
+    return column.map({value: spell(value) for value in column.dropna().unique()}).astype(object)
+
+
+def _cut(column: pd.Series, cuts: list[float]) -> pd.Series:
+    if kind_of(column) != "number":
+        raise ValueError(
+            f"`cuts` needs numbers, and column {column.name!r} holds {listed(distinct(column), 5)}."
+        )
+    name, points = column.name, [spell(cut) for cut in cuts]
+    between = [f"{low} <= {name} < {high}" for low, high in pairwise(points)]
+    names = [f"{name} < {points[0]}", *between, f"{name} >= {points[-1]}"]
+    return pd.cut(column, [-np.inf, *cuts, np.inf], right=False, labels=names).astype(object)
+
+
+def _merged(column: pd.Series, wanted: Any, others: Any, codes: Mapping[Any, str]) -> pd.Series:
+    named = pd.Series(None, column.index, object, column.name)
+    renames = isinstance(wanted, Mapping)
+    for name, members in wanted.items() if renames else enumerate(wanted):
+        rows = among(column, [codes.get(value, value) for value in as_list(members)], "groups")
+        if (twice := rows & named.notna()).any():
+            raise ValueError(f"`groups` names {listed(distinct(column[twice]))} more than once.")
+        named[rows] = spell(name) if renames else _spelled(column[rows])
+    if others is not None:
+        named[named.isna() & column.notna()] = spell(others)
+    return named

@@ -1,0 +1,185 @@
+"""A study's datasets before any data is read: their checks, their files and where those come from.
+
+The Snakefile imports this while it is parsed, so it loads nothing heavy.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from fairtrim.common.messages import listed
+from fairtrim.data.builtin.acs_tasks import STATES, TASKS
+from fairtrim.data.keys import Spec, as_list, attributes, find, fold
+
+_READER_KEYS = "member sheet columns delimiter decimal date_format skip_rows encoding na_values"
+#: The keys that only some sources take.
+_OWN_KEYS = {
+    "file": {"path", "target", *_READER_KEYS.split()},
+    "acs": {"task", "year", "states", "horizon", "threshold", "per_state", "per_year", "base_url"},
+    "compas": {"target", "base_url"},
+    "bank": {"base_url"},
+    "adult": set(),
+    "german": set(),
+}
+_REQUIRED = {"file": ["path", "target", "sensitive"], "acs": ["states"]}
+_ACS_DEFAULTS = {"task": "income", "year": 2018, "horizon": "1-Year"}
+_BASE_URLS = {
+    "acs": "https://www2.census.gov/programs-surveys/acs/data/pums",
+    "compas": "https://raw.githubusercontent.com/propublica/compas-analysis/master",
+    "bank": "https://archive.ics.uci.edu/ml/machine-learning-databases/00222",
+}
+
+
+@dataclass(frozen=True)
+class Published:
+    """A public file. Paths are relative to `data_dir`."""
+
+    url: str
+    #: Where a download goes.
+    cached: str
+    #: The CSV itself, which serves in place of its archive.
+    unpacked: str
+    #: A column of that CSV, by which a download is known to be the right file.
+    column: str
+
+    def place(self, data_dir: str) -> Path:
+        """The file that is, or will be, read."""
+        unpacked = Path(data_dir, self.unpacked)
+        return unpacked if unpacked.is_file() else Path(data_dir, self.cached)
+
+
+def expand(datasets: Mapping[str, Spec]) -> dict[str, dict[str, Any]]:
+    """Check the datasets, fill in their sources' defaults, and split `per_state` and `per_year`."""
+    expanded: dict[str, dict[str, Any]] = {}
+    for name, spec in datasets.items():
+        try:
+            _check(spec)
+            spec = {"sensitive_as_feature": spec["source"] != "file", **spec}
+            parts = list(_acs_parts(name, spec)) if spec["source"] == "acs" else [(name, spec)]
+        except ValueError as error:
+            raise ValueError(f"datasets.{name}: {error}") from None
+        for part, part_spec in parts:
+            if part in expanded:
+                raise ValueError(f"Two datasets are named {part!r}. Rename one.")
+            expanded[part] = part_spec
+    return expanded
+
+
+def module(spec: Spec) -> str:
+    """The module whose `load` reads this dataset."""
+    source = spec["source"]
+    return "fairtrim.data.own" if source == "file" else f"fairtrim.data.builtin.{source}"
+
+
+def files(spec: Spec, data_dir: str) -> list[str]:
+    """The files that a dataset is made from, apart from those that ship with fairtrim."""
+    if spec["source"] == "file":
+        return [existing(path) for path in as_list(spec["path"])]
+    return [str(file.place(data_dir)) for file in _published(spec)]
+
+
+def settings(spec: Spec, data_dir: str) -> dict[str, Any]:
+    """What the job of a dataset is told. Where its files came from makes no difference to it."""
+    keys = {key: value for key, value in spec.items() if key != "base_url"}
+    return {"module": module(spec), "files": files(spec, data_dir), "spec": keys}
+
+
+def downloads(datasets: Mapping[str, Spec], data_dir: str) -> dict[str, dict[str, str]]:
+    """The settings of a download for each file that is not there yet, by its path in `data_dir`."""
+    return {
+        file.cached: {
+            "url": file.url,
+            "path": str(Path(data_dir, file.cached)),
+            "unpacked": str(Path(data_dir, file.unpacked)),
+            "column": file.column,
+        }
+        for spec in datasets.values()
+        for file in _published(spec)
+        if not file.place(data_dir).exists()
+    }
+
+
+def only(names: Mapping[str, Any]) -> str:
+    """A regular expression that matches these names and nothing else."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def existing(path: str) -> str:
+    """The path of a user's file, or an error that says where it was looked for."""
+    file = Path(path).expanduser()
+    if file.is_file():
+        return str(file)
+    nearest = get_close_matches(file.name, [other.name for other in file.parent.glob("*")], n=1)
+    hint = f" Did you mean {str(file.with_name(nearest[0]))!r}?" if nearest else ""
+    if file.is_dir():
+        hint = " It is a folder: list the files in it."
+    raise ValueError(f"There is no file {path!r} (the working directory is {Path.cwd()}).{hint}")
+
+
+def _published(spec: Spec) -> Iterator[Published]:
+    source = spec["source"]
+    base = spec.get("base_url", _BASE_URLS.get(source, "")).rstrip("/")
+    if source == "compas":
+        name = "compas-scores-two-years.csv"
+        yield Published(f"{base}/{name}", f"compas/{name}", f"compas/{name}", "two_year_recid")
+    elif source == "bank":
+        name = "bank-additional.zip"
+        yield Published(f"{base}/{name}", f"bank/{name}", "bank/bank-additional-full.csv", "pdays")
+    elif source == "acs":
+        for year, state in product(spec["year"], spec["states"]):
+            folder, short = f"{year}/{spec['horizon']}", state.lower()
+            csv = f"psam_p{STATES[state]:02}" if year >= 2017 else f"ss{year % 100}p{short}"
+            archive = f"{folder}/csv_p{short}.zip"
+            yield Published(f"{base}/{archive}", archive, f"{folder}/{csv}.csv", "AGEP")
+
+
+def _check(spec: Spec) -> None:
+    source = spec["source"]
+    for key in spec:
+        takers = [name for name, keys in _OWN_KEYS.items() if key in keys]
+        if takers and source not in takers:
+            raise ValueError(f"`{key}` is a key of source {listed(takers)}, not of {source!r}.")
+    if missing := [key for key in _REQUIRED.get(source, []) if key not in spec]:
+        raise ValueError(f"Source {source!r} needs {listed(missing)}.")
+    if source == "file":
+        _once(as_list(spec["path"]), "path")
+    _once([fold(name) for name in spec.get("columns", [])], "columns")
+    for key in ("sensitive", "audit_by"):
+        described = attributes(spec.get(key))
+        columns = [fold(attribute["column"]) for attribute in described]
+        _once(columns, key)
+        if "target" in spec and fold(spec["target"]) in columns:
+            raise ValueError(f"Column {spec['target']!r} cannot be both `target` and `{key}`.")
+        for attribute in described:
+            merged = attribute.get("groups")
+            if isinstance(merged, Mapping) and any(isinstance(name, bool) for name in merged):
+                raise ValueError("YAML reads a group named yes or no as a truth value. Quote it.")
+
+
+def _once(values: list[Any], key: str) -> None:
+    if repeated := sorted({value for value in values if values.count(value) > 1}):
+        raise ValueError(f"`{key}` lists {listed(repeated)} more than once.")
+
+
+def _acs_parts(name: str, spec: Spec) -> Iterator[tuple[str, dict[str, Any]]]:
+    spec = {**_ACS_DEFAULTS, **spec}
+    per_state, per_year = spec.pop("per_state", False), spec.pop("per_year", False)
+    spec["task"] = find(spec["task"], TASKS, "task")
+    if "threshold" in spec and "positive" in spec:
+        raise ValueError("Give `threshold` or `positive`, not both.")
+    if "threshold" in spec and not isinstance(TASKS[spec["task"]].positive, dict):
+        raise ValueError(f"The label of task {spec['task']!r} has no `threshold`.")
+    if spec["states"] == "all":
+        states = [state for state in STATES if state != "DC"]
+    else:
+        states = [find(state, STATES, "state") for state in as_list(spec["states"])]
+    years = as_list(spec["year"])
+    _once(states, "states")
+    _once(years, "year")
+    for state, year in product(states if per_state else [None], years if per_year else [None]):
+        part = {"states": [state] if state else states, "year": [year] if year else years}
+        yield "_".join(str(word) for word in (name, state, year) if word), spec | part

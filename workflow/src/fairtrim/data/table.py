@@ -1,0 +1,31 @@
+"""What a source hands over."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+
+@dataclass
+class Table:
+    """Typed rows, with what their source knows about them and what was left out so far."""
+
+    frame: pd.DataFrame
+    files: list[Path] = field(default_factory=list)
+    #: Values for the keys that a dataset's configuration leaves out.
+    defaults: dict[str, Any] = field(default_factory=dict)
+    #: By column: its usual `cuts` or `groups`, the `names` of its codes and its `privileged` group.
+    presets: dict[str, dict[str, Any]] = field(default_factory=dict)
+    #: What a missing number becomes among the features, if not NaN.
+    fill: float | None = None
+    dropped: dict[str, int] = field(default_factory=dict)
+
+    def keep(self, rows: Any, reason: str) -> None:
+        """Keep the rows that are true in `rows`, and count the others under `reason`."""
+        if lost := len(self.frame) - int(rows.sum()):
+            self.dropped[reason] = self.dropped.get(reason, 0) + lost
+            self.frame = self.frame[rows]
+        if self.frame.empty:
+            counts = "; ".join(f"{why}: {count:,}" for why, count in self.dropped.items())
+            raise ValueError(f"No row is left. Dropped rows, by reason: {counts}.")
