@@ -1,0 +1,1 @@
+"""Tests, verdicts and summaries of a finished study, as tables."""
