@@ -18,3 +18,7 @@ EFFICIENCY = "efficiency.parquet"
 
 #: The unpruned forest stands among the methods under this label, at level 0.
 BASE = "base"
+
+STATISTIC = "stats/{table}.{format}"
+FIGURES = "figures/{family}"
+REPORT = "report.html"
