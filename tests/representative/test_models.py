@@ -1,0 +1,107 @@
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+
+from fairtrim.forest.ensemble import find_leaves, keep_trees
+from fairtrim.representative.device import open_device
+from fairtrim.representative.loop import one_by_one
+from fairtrim.representative.names import BATCHED
+from fairtrim.representative.oracle import Oracle, named_model
+from fairtrim.representative.sampling import Population, draw_round
+from fairtrim.representative.subforests import Subforests
+from tests.representative.rows import population, predictions
+
+CONVERGED = {
+    "logit": LogisticRegression(tol=1e-8, max_iter=2000),
+    "svm": SVC(kernel="linear", tol=1e-5),
+    "knn": KNeighborsClassifier(),
+}
+
+
+def agreement(name, round_):
+    theirs = predictions(partial(one_by_one, CONVERGED[name]), round_)
+    return (predictions(named_model(name), round_) == theirs).mean(1)
+
+
+@pytest.mark.parametrize("name", CONVERGED)
+@pytest.mark.parametrize(("width", "size"), [(6, 200), (6, 30), (150, 60)])
+def test_batched_models_predict_as_scikit_learn(name, width, size):
+    round_, _ = draw_round(population(width=width), 12, size, 0.25, seed=1)
+    assert agreement(name, round_).min() >= 0.99
+
+
+@pytest.mark.parametrize("name", CONVERGED)
+def test_batched_models_predict_as_scikit_learn_on_german_credit(name, real_data):
+    table = pd.read_csv(real_data / "uci/german.data", sep=" ", header=None)
+    good, male = table.pop(20) == 1, table[8] != "A92"
+    rows = Population(pd.get_dummies(table).to_numpy(float), good.to_numpy(), male.to_numpy())
+    assert agreement(name, draw_round(rows, 8, 500, 0.25, seed=0)[0]).min() >= 0.99
+
+
+@pytest.mark.parametrize("name", CONVERGED)
+@pytest.mark.parametrize("kind", ["separable", "outlier", "copied column", "one positive"])
+def test_awkward_samples(name, kind):
+    rows = population()
+    if kind == "separable":
+        rows.features[:, 3] = rows.labels
+    elif kind == "outlier":
+        rows.features[::200, 3] = 1e9
+    elif kind == "copied column":
+        rows.features[:, 3] = rows.features[:, 1]
+    round_, _ = draw_round(rows, 6, 200, 0.25, seed=2)
+    if kind == "one positive":
+        labels = rows.labels[round_.train]
+        samples = np.append(np.flatnonzero(~labels)[:199], labels.argmax())[None]
+        round_ = replace(round_, samples=samples)
+    assert agreement(name, round_).min() >= 0.99
+
+
+def test_tied_neighbours_favour_neither_class():
+    labels = np.arange(4000) < 2000
+    kinds = np.arange(4000) % 50
+    rows = Population(kinds[:, None].astype(float), labels, np.arange(4000) % 100 < 50)
+    round_, _ = draw_round(rows, 100, 1000, 0.1, seed=0)
+    chosen = predictions(named_model("knn"), round_).mean()
+    assert chosen == pytest.approx(round_.labels.mean(), abs=0.05)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_networks_correlate_as_scikit_learns_within_monte_carlo_error():
+    def sampled(model):
+        oracle = Oracle(population(1200), model, open_device("cpu"), 60, 150, 0.5, seed=0)
+        return oracle.draw(0).filter(like="_diff")
+
+    ours, theirs = sampled(named_model("nn")), sampled(partial(one_by_one, MLPClassifier()))
+    assert ours.corrwith(theirs).min() > 0.85
+    standard_error = (1 - theirs.corr() ** 2) / np.sqrt(len(theirs))
+    assert (abs(ours.corr() - theirs.corr()) <= 1.96 * standard_error + 1e-9).mean(axis=None) > 0.95
+
+
+@pytest.mark.parametrize("name", BATCHED)
+def test_a_model_does_not_depend_on_its_batch(name):
+    round_, _ = draw_round(population(), 9, 60, 0.25, seed=3)
+    together = predictions(named_model(name), round_, open_device("cpu", 1000))
+    assert (predictions(named_model(name), round_, open_device("cpu", 1e-6)) == together).all()
+    last = replace(round_, samples=round_.samples[-1:], seeds=round_.seeds[-1:])
+    assert (predictions(named_model(name), last) == together[-1]).all()
+
+
+@pytest.mark.parametrize("threshold", [None, 0.25])
+def test_subforests_predict_as_forests_of_those_trees(threshold):
+    rows = population()
+    forest = RandomForestClassifier(20, random_state=0).fit(rows.features[:200], rows.labels[:200])
+    round_, _ = draw_round(rows, 5, 10, 0.25, seed=0)
+    model = Subforests(forest, 4, threshold, leaves=find_leaves(forest, rows.features))
+    test = rows.features[round_.test]
+    for seed, found in zip(round_.seeds, predictions(model, round_), strict=True):
+        small = keep_trees(forest, np.flatnonzero(np.random.default_rng(seed).permutation(20) < 4))
+        wanted = small.predict_proba(test)[:, 1] >= threshold if threshold else small.predict(test)
+        assert (found == wanted).all()

@@ -1,0 +1,5 @@
+"""The models' names. Light enough for a Snakefile."""
+
+#: Fitted a round at a time, on either device. The others are scikit-learn's, on the processor.
+BATCHED = ("logit", "svm", "knn", "nn")
+MODELS = (*BATCHED, "rf", "subforest")
