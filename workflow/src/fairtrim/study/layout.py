@@ -19,6 +19,8 @@ EFFICIENCY = "efficiency.parquet"
 #: The unpruned forest stands among the methods under this label, at level 0.
 BASE = "base"
 
+DRAWS = "representative/draws/{dataset}/{model}/{first}-{last}.parquet"
+REPRESENTATIVE = "representative/{table}.{format}"
 STATISTIC = "stats/{table}.{format}"
 FIGURES = "figures/{family}"
 REPORT = "report.html"
