@@ -1,0 +1,60 @@
+import pytest
+import yaml
+
+from fairtrim.common.bundle import WORKFLOW
+from fairtrim.statistics.plan import resolve
+
+SCHEMA = yaml.safe_load((WORKFLOW / "schemas/analysis.schema.yaml").read_text())
+
+
+def resolved(methods, **analysis):
+    defaults = {key: entry["default"] for key, entry in SCHEMA["properties"].items()}
+    defaults["draw"] = {"datasets": None, "methods": None}
+    return resolve(
+        {
+            "datasets": dict.fromkeys("abcdef"),
+            "methods": {label: {"method": method} for label, method in methods.items()},
+            "levels": [90, 10],
+            "analysis": defaults | analysis,
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("methods", "reference", "in_anova"),
+    [
+        ({"rank": "rank", "random": "random"}, "random", ["rank"]),
+        ({"rank": "rank", "chance": "random"}, "chance", ["rank"]),
+        ({"rank": "rank"}, None, ["rank"]),
+        ({"a": "random", "b": "random"}, "a", ["a", "b"]),
+        ({"a": "random", "random": "random"}, "random", ["a"]),
+    ],
+)
+def test_the_random_pruner_is_found_under_any_label(methods, reference, in_anova):
+    found = resolved(methods)
+    assert (found["plan"]["reference"], found["anova_methods"]) == (reference, in_anova)
+
+
+def test_a_large_study_draws_its_first_datasets_and_methods_and_the_reference():
+    found = resolved(dict.fromkeys("abcdefghij", "rank"), reference="j")
+    assert (found["drawn"]["datasets"], found["drawn"]["methods"]) == ([*"abcd"], [*"abcdefgj"])
+    assert found["plan"]["levels"] == [10, 90]
+
+
+def test_tolerances_override_the_defaults():
+    found = resolved({"a": "rank"}, gaps=["tpr_diff", "fpr_diff"], tolerances={"tpr_diff": 0.03})
+    assert found["tolerances"] == {"accuracy": 0.005, "tpr_diff": 0.03, "fpr_diff": 0.01}
+
+
+@pytest.mark.parametrize(
+    ("analysis", "meant"),
+    [
+        ({"reference": "gredy"}, "greedy"),
+        ({"gaps": ["tpr_dif"]}, "tpr_diff"),
+        ({"tolerances": {"acuracy": 0.1}}, "accuracy"),
+        ({"draw": {"datasets": None, "methods": ["gredy"]}}, "greedy"),
+    ],
+)
+def test_a_wrong_name_suggests_the_nearest(analysis, meant):
+    with pytest.raises(ValueError, match=f"analysis.*Did you mean '{meant}'"):
+        resolved({"greedy": "greedy"}, **analysis)

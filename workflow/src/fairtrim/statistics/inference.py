@@ -1,0 +1,148 @@
+"""Tests on paired differences, many at once: along the last axis, with NaN left out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special, stats
+
+from fairtrim.metrics.confusion import divide
+
+
+def difference(first: NDArray, second: NDArray) -> NDArray:
+    """`first − second`, rounded so that true ties stay ties."""
+    return np.round(first - second, 12)
+
+
+@dataclass(frozen=True)
+class Mean:
+    """Means over splits. `overlap` is test rows over all other rows, or 0 for a plain t."""
+
+    n: NDArray
+    value: NDArray
+    sd: NDArray
+
+    @classmethod
+    def of(cls, values: NDArray) -> "Mean":
+        n = np.isfinite(values).sum(-1)
+        value = divide(np.nansum(values, -1), n)
+        squares = np.nansum((values - value[..., None]) ** 2, -1) * _varies(values)
+        return cls(n, value, np.sqrt(divide(squares, np.maximum(n - 1, 0))))
+
+    def error(self, overlap: NDArray | float) -> NDArray:
+        """The standard error, with Nadeau and Bengio's correction for overlapping splits."""
+        return self.sd * np.sqrt(divide(np.ones(1), self.n) + overlap)
+
+    def margin(self, overlap: NDArray | float, quantile: float = 0.975) -> NDArray:
+        """The distance from the mean to a confidence bound."""
+        quantiles = stats.t.ppf(quantile, np.arange(-1, self.n.max(initial=0)))
+        return quantiles[self.n] * self.error(overlap)
+
+    def p_value(self, overlap: NDArray | float) -> NDArray:
+        """The two-sided t-test of a zero mean."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            t = np.where(self.value == 0, 0, self.value / self.error(overlap))
+        return 2 * special.stdtr(self.n - 1, -abs(t))
+
+
+def wilcoxon(differences: NDArray) -> tuple[NDArray, NDArray]:
+    """The signed-rank test's two-sided p-value, as scipy's default, and the signed effect z/√n.
+
+    As in scipy, p is exact up to 13 pairs, or up to 50 without ties and zeros, and otherwise from
+    the tie-corrected normal z.
+    """
+    n = np.isfinite(differences).sum(-1)
+    moved = abs(differences) > 0
+    # Zeros and nulls rank last, where they shift no other rank.
+    ranks = stats.rankdata(np.where(moved, abs(differences), np.inf), axis=-1) * moved
+    plus, minus = (ranks * (differences > 0)).sum(-1), (ranks * (differences < 0)).sum(-1)
+    squares, count = (ranks**2).sum(-1), moved.sum(-1)
+    z = (plus - minus) / np.sqrt(np.maximum(squares, 1))
+    p = 2 * special.ndtr(-abs(z))
+
+    untied = squares == n * (n + 1) * (2 * n + 1) / 6
+    exact = (n <= 13) | (untied & (n <= 50))
+    doubled = np.sort(2 * ranks[exact], -1).astype(int)
+    p[exact] = _exact_p(doubled, (2 * np.minimum(plus, minus)[exact]).astype(int))
+    return np.where(n > 0, p, np.nan), np.where(n > 0, z / np.sqrt(np.maximum(count, 1)), np.nan)
+
+
+def _exact_p(ranks: NDArray, smaller_sum: NDArray) -> NDArray:
+    """Twice the share of sign patterns whose rank sum is as small, once per set of ranks."""
+    alike: dict[bytes, list[int]] = {}
+    for row, pattern in enumerate(ranks):
+        alike.setdefault(pattern.tobytes(), []).append(row)
+    p = np.empty(len(ranks))
+    for rows in alike.values():
+        pattern = ranks[rows[0]]
+        ways = np.zeros(pattern.sum() + 1)
+        ways[0] = 1
+        for rank in pattern[pattern > 0]:
+            ways[rank:] += ways[:-rank].copy()
+        p[rows] = 2 * ways.cumsum()[smaller_sum[rows]] / ways.sum()
+    return np.minimum(p, 1)
+
+
+def shapiro(values: NDArray) -> NDArray:
+    """Shapiro–Wilk p-values by Royston's (1995) approximation; scipy's takes one sample a call."""
+    ordered, counts = np.sort(values, -1), np.isfinite(values).sum(-1) * _varies(values)
+    p = np.full(counts.shape, np.nan)
+    for n in np.unique(counts[counts >= 3]):
+        sample = ordered[counts == n][:, :n]
+        centred = sample - sample.mean(-1, keepdims=True)
+        w = np.minimum((centred @ _shapiro_weights(n)) ** 2 / (centred**2).sum(-1), 1 - 1e-16)
+        p[counts == n] = _shapiro_p(w, n)
+    return p
+
+
+def _shapiro_weights(n: int) -> NDArray:
+    scores = special.ndtri((np.arange(1, n + 1) - 0.375) / (n + 0.25))
+    weights = scores / np.linalg.norm(scores)
+    if n == 3:
+        return weights
+    corrections = (
+        (-2.706056, 4.434685, -2.071190, -0.147981, 0.221157, 0),
+        (-3.582633, 5.682633, -1.752461, -0.293762, 0.042981, 0),
+    )[: 1 + (n > 5)]
+    ends = len(corrections)
+    top = weights[::-1][:ends] + [np.polyval(terms, n**-0.5) for terms in corrections]
+    middle = scores[ends:-ends]
+    middle = middle * np.sqrt((1 - 2 * top @ top) / (middle @ middle))
+    return np.concatenate([-top, middle, top[::-1]])
+
+
+def _shapiro_p(w: NDArray, n: int) -> NDArray:
+    if n == 3:
+        return np.maximum(6 / np.pi * (np.arcsin(np.sqrt(w)) - np.pi / 3), 0)
+    y = np.log1p(-w)
+    if n <= 11:
+        y = -np.log(0.459 * n - 2.273 - y)
+        mean = np.polyval((-6.714e-4, 0.025054, -0.39978, 0.544), n)
+        log_sd = np.polyval((-0.0020322, 0.062767, -0.77857, 1.3822), n)
+    else:
+        mean = np.polyval((0.0038915, -0.083751, -0.31082, -1.5861), np.log(n))
+        log_sd = np.polyval((0.0030302, -0.082676, -0.4803), np.log(n))
+    return special.ndtr((mean - y) / np.exp(log_sd))
+
+
+def holm(p: NDArray) -> NDArray:
+    """Holm's step-down adjustment of each family along the last axis."""
+    order = np.argsort(p, -1)
+    left = np.isfinite(p).sum(-1, keepdims=True) - np.arange(p.shape[-1])
+    stepped = np.maximum.accumulate(np.take_along_axis(p, order, -1) * left, -1)
+    return np.take_along_axis(np.minimum(stepped, 1), np.argsort(order, -1), -1)
+
+
+def pearson(x: NDArray, y: NDArray) -> NDArray:
+    """Pearson's r where both are defined; NaN for fewer than three pairs or a constant side."""
+    both = np.isfinite(x) & np.isfinite(y)
+    x, y = (np.where(both, side, np.nan) for side in (x, y))
+    first, second = Mean.of(x), Mean.of(y)
+    products = (x - first.value[..., None]) * (y - second.value[..., None])
+    r = divide(np.nansum(products, -1), (first.n - 1) * first.sd * second.sd)
+    return np.where(first.n >= 3, np.clip(r, -1, 1), np.nan)
+
+
+def _varies(values: NDArray) -> NDArray:
+    """False for a constant, whose mean can still be a rounding error away from it."""
+    return np.fmax.reduce(values, -1) - np.fmin.reduce(values, -1) > 1e-13

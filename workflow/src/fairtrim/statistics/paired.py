@@ -1,0 +1,88 @@
+"""Paired tests between methods and against the unpruned forest, and the wins that they give."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairtrim.metrics.confusion import divide
+from fairtrim.metrics.names import METRICS
+from fairtrim.statistics.inference import Mean, difference, holm, shapiro, wilcoxon
+from fairtrim.statistics.plan import ALPHA, BANDS
+from fairtrim.statistics.results import BASE, Results, better, flatten, with_sizes
+
+
+def paired_tests(results: Results) -> pd.DataFrame:
+    """Every method at every level on every metric, against the base and each other method."""
+    plan = results.plan
+    pruned, base = results.grid(with_sizes(results["metrics"], METRICS), METRICS)
+    tables = []
+    for at, dataset in enumerate(plan.datasets):
+        rivals = {BASE: base[at, 0], **dict(zip(plan.methods, pruned[at], strict=True))}
+        for versus, theirs in rivals.items():
+            others = np.array([method != versus for method in plan.methods])
+            methods = np.array(plan.methods, object)[others]
+            if methods.size:
+                differences = difference(pruned[at, others], theirs)
+                axes = {"dataset": [dataset], "method": list(methods), "level": plan.levels}
+                columns = _tests(differences, results.overlap[at], methods, versus)
+                tables.append(flatten(axes | {"metric": METRICS}, columns))
+    text = dict.fromkeys(["versus", "effect", "winner", "winner_corrected"], "string")
+    return pd.concat(tables, ignore_index=True).astype(text)
+
+
+def _tests(differences: NDArray, overlap: float, methods: NDArray, versus: str) -> dict:
+    """The tests of one family per metric. `differences` is (method, level, metric, split)."""
+    mean, (p_value, signed_r) = Mean.of(differences), wilcoxon(differences)
+    p_corrected, margin = mean.p_value(overlap), mean.margin(overlap)
+    sizes = np.array(["negligible", "small", "medium", "large", None])
+
+    def adjusted(p: NDArray) -> NDArray:
+        return holm(p.reshape(-1, len(METRICS)).T).T.reshape(p.shape)
+
+    def winner(p: NDArray, lead: NDArray) -> NDArray:
+        lead = np.where(p < ALPHA, lead * [better(metric) for metric in METRICS], 0)
+        return np.where(lead > 0, methods[:, None, None], np.where(lead < 0, versus, None))  # type: ignore[call-overload]
+
+    return {
+        "versus": np.array(versus, object),
+        "n": mean.n,
+        "n_missing": differences.shape[-1] - mean.n,
+        "mean_difference": mean.value,
+        "low": mean.value - margin,
+        "high": mean.value + margin,
+        "p_value": p_value,
+        "p_holm": adjusted(p_value),
+        "effect_r": abs(signed_r),
+        "effect": sizes[np.digitize(abs(signed_r), [0.1, 0.3, 0.5, np.inf])],
+        "winner": winner(p_value, signed_r),
+        "p_t": mean.p_value(0),
+        "p_shapiro": shapiro(differences),
+        "cohens_d": divide(mean.value, mean.sd),
+        "p_corrected": p_corrected,
+        "p_corrected_holm": adjusted(p_corrected),
+        "winner_corrected": winner(adjusted(p_corrected), mean.value),
+    }
+
+
+def wins(paired: pd.DataFrame, reference: str | None) -> pd.DataFrame:
+    """Levels won and lost against the reference and the base, over all levels and per band."""
+    tests = paired[paired["versus"].isin([reference, BASE]) & (paired["metric"].map(better) != 0)]
+
+    def took(winner: str, side: str) -> pd.Series:
+        return (tests[winner] == tests[side]).fillna(False).astype(bool)
+
+    keys = ["dataset", "metric", "versus", "method"]
+    outcomes = tests[keys].assign(
+        levels=tests["p_value"].notna(),
+        wins=took("winner", "method"),
+        losses=took("winner", "versus"),
+        effect_r_wins=tests["effect_r"].where(took("winner", "method")),
+        effect_r_losses=tests["effect_r"].where(took("winner", "versus")),
+        wins_corrected=took("winner_corrected", "method"),
+        losses_corrected=took("winner_corrected", "versus"),
+    )
+    low, medium, extreme = BANDS
+    band = np.select([tests["level"] < 50, tests["level"] <= 75], [low, medium], extreme)
+    how = {name: "mean" if "effect" in name else "sum" for name in outcomes if name not in keys}
+    banded = pd.concat([outcomes.assign(band="all"), outcomes.assign(band=band)])
+    return banded.groupby([*keys, "band"], sort=False).agg(how).reset_index()

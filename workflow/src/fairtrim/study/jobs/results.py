@@ -1,0 +1,36 @@
+"""What the jobs of the analysis share: the study's tables, found by name."""
+
+from functools import cache
+
+import pandas as pd
+
+from fairtrim.common import artifacts
+from fairtrim.statistics.plan import Plan
+from fairtrim.statistics.results import Results
+from fairtrim.study import layout
+from fairtrim.study.job import Job
+
+_GATHERED = {
+    "metrics": layout.METRICS,
+    "groups": layout.GROUPS,
+    "audit": layout.AUDIT,
+    "splits": layout.SPLITS,
+    "selections": layout.SELECTIONS,
+    "resources": layout.RESOURCES,
+    "efficiency": layout.EFFICIENCY,
+}
+
+
+def open_results(job: Job) -> Results:
+    """The gathered tables and those under stats/, for a job whose settings hold a `plan`."""
+
+    def read(name: str) -> pd.DataFrame:
+        path = job.path(_GATHERED.get(name, layout.STATISTIC), table=name, format="parquet")
+        return artifacts.read(path).to_pandas()
+
+    return Results(
+        Plan(**job.settings["plan"]),
+        read,
+        describe=cache(lambda name: artifacts.read_meta(job.path(layout.DATASET, dataset=name))),
+        rows=lambda name: artifacts.read(job.path(layout.DATASET, dataset=name)).to_pandas(),
+    )
