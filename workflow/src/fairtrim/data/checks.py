@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtrim.common.messages import listed
-from fairtrim.data.values import kind_of
+from fairtrim.data.values import distinct, kind_of
 
 #: With fewer rows, either sign arises by chance.
 _FEWEST_ROWS = 30
@@ -34,6 +34,15 @@ def feature_warnings(features: pd.DataFrame, label: NDArray) -> Iterator[str]:
                 f"of {1 - error / 2:.1%}. If it is not known before the outcome, list it under "
                 "`drop`."
             )
+
+
+def label_warnings(target: pd.Series, label: NDArray) -> Iterator[str]:
+    """A sentence when label 0 gathers several words, one of which may be a slip or a blank."""
+    if kind_of(target) == "text" and len(negative := distinct(target[label == 0])) > 1:
+        yield (
+            f"Label 0 stands for all of {listed(negative)} in column {target.name!r}. If one of "
+            "them means that the outcome is unknown, list it under `na_values`."
+        )
 
 
 def group_warnings(group: pd.Series, min_group_size: int) -> Iterator[str]:

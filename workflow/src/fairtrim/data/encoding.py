@@ -70,21 +70,23 @@ def encode(frame: pd.DataFrame, encoding: Encoding) -> NDArray[np.float32]:
 def _entry(column: pd.Series, categorical: bool, fill: float | None) -> dict[str, Any]:
     name, kind = column.name, kind_of(column)
     entry: dict[str, Any] = {"column": name, "kind": kind, "features": [name]}
-    if kind == "text" or (kind == "number" and categorical and column.notna().any()):
+    if kind == "number" and column.abs().max() > float(np.finfo(np.float32).max):
+        raise ValueError(
+            f"Column {name!r} holds {column[column.abs().idxmax()]}, which is too large for a "
+            "forest. If that marks a missing value, list it under `na_values`."
+        )
+    if column.isna().all():
+        entry["kind"] = kind = "number"
+    elif kind == "text" or (kind == "number" and categorical):
         counts = column.value_counts().to_dict()
         common = sorted(counts, key=lambda value: (-counts[value], fold(value)))[:MOST_CATEGORIES]
         if kind == "number":  # scikit-learn wants these in order, and ONNX wants them whole
             common = sorted(int(code) if code == int(code) else code for code in common)
-        if not 0 < len(common) <= MOST_ONE_HOT:
+        if len(common) > MOST_ONE_HOT:
             return entry | {"kind": "ordinal", "categories": common}
         categories = sorted(common, key=fold) if kind == "text" else common
         features = [f"{name}={spell(category)}" for category in categories]
         return entry | {"kind": "one_hot", "features": features, "categories": categories}
-    if kind == "number" and column.abs().max() > float(np.finfo(np.float32).max):
-        raise ValueError(
-            f"Column {name!r} holds {column.abs().max()}, which is too large for a forest. "
-            "If that marks a missing value, list it under `na_values`."
-        )
     return entry | {"fill": fill} if kind == "number" and fill is not None else entry
 
 
@@ -93,5 +95,5 @@ def _block(column: pd.Series, entry: dict[str, Any]) -> NDArray:
         codes = pd.Index(entry["categories"]).get_indexer(column)[:, None]  # UNSEEN if not there
         return codes == np.arange(len(entry["categories"])) if entry["kind"] == "one_hot" else codes
     if entry["kind"] == "date":
-        column = (column - EPOCH) / DAY
+        column = (column.astype("datetime64[s]") - EPOCH) / DAY
     return column.astype(float).fillna(entry.get("fill", np.nan)).to_numpy()[:, None]

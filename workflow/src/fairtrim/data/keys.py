@@ -22,16 +22,23 @@ def tidy(text: str) -> str:
 
 
 def fold(value: object) -> str:
-    """What two spellings of one name share: neither spaces nor letter case tell them apart."""
-    return tidy(str(value)).casefold()
+    """What two spellings of one name share: spaces, case and a final period do not count."""
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+    return text.removesuffix(".") or text
 
 
 def find(name: object, known: Iterable[str], kind: str = "column") -> str:
     """The known name that `name` spells, or an error that suggests the nearest."""
+    return find_all([name], known, kind)[0]
+
+
+def find_all(names: Any, known: Iterable[str], kind: str = "column") -> list[str]:
+    """The same for a key that takes one name or several."""
     spellings = {fold(candidate): candidate for candidate in known}
-    if fold(name) not in spellings:
-        raise ValueError(unknown(kind, name, spellings.values()))
-    return spellings[fold(name)]
+    for name in as_list(names):
+        if fold(name) not in spellings:
+            raise ValueError(unknown(kind, name, spellings.values()))
+    return [spellings[fold(name)] for name in as_list(names)]
 
 
 def attributes(value: Any) -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ _EVIDENT = ({"0", "1"}, {"-1", "1"}, {"false", "true"}, {"no", "yes"})
 
 
 def labels(target: pd.Series, positive: Any = None) -> tuple[NDArray[np.int8], str]:
-    """Each row's label, and what 1 means in words. The target has no missing value."""
+    """Each row's label, and what 1 means in words. A missing target gives 0."""
     found = distinct(target)
     if len(found) < 2:
         raise ValueError(

@@ -11,10 +11,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fairtrim.common.messages import listed
-from fairtrim.data.checks import feature_warnings, group_warnings
+from fairtrim.data.checks import feature_warnings, group_warnings, label_warnings
 from fairtrim.data.encoding import encode, feature_names, learn_encoding
 from fairtrim.data.groups import groups, privileged_group, resolve
-from fairtrim.data.keys import Spec, as_list, find
+from fairtrim.data.keys import Spec, find
 from fairtrim.data.labels import labels
 from fairtrim.data.table import Table
 from fairtrim.data.values import describe, meets
@@ -64,11 +64,11 @@ def prepare(table: Table, spec: Spec) -> Prepared:
         audits[attribute["column"]] = stored = f"audit:{attribute['column']}"
         columns[stored] = groups(frame, attribute).to_numpy()
     if "split_by" in spec:
-        columns["unit"] = _units(frame[_columns(spec, "split_by", frame)])
+        columns["unit"] = _units(frame[table.columns(spec["split_by"])])
 
-    features = frame[feature_columns(frame, spec)]
+    features = frame[_feature_columns(table, spec, names)]
     encoding = learn_encoding(
-        features, _columns(spec, "categorical", frame), table.fill, ["label", "unit", *columns]
+        features, table.columns(spec.get("categorical")), table.fill, ["label", "unit", *columns]
     )
     min_group_size = spec.get("min_group_size", MIN_GROUP_SIZE)
     meta = {
@@ -82,28 +82,26 @@ def prepare(table: Table, spec: Spec) -> Prepared:
         "sensitive": names,
         "rows_read": len(frame) + sum(table.dropped.values()),
         "dropped": table.dropped,
-        "warnings": [*feature_warnings(features, label), *group_warnings(group, min_group_size)],
+        "warnings": [
+            *label_warnings(frame[target], label),
+            *feature_warnings(features, label),
+            *group_warnings(group, min_group_size),
+        ],
         "sha256": _hashes(table.files),
         "encoding": encoding,
     }
     return Prepared(frame, label, columns, meta)
 
 
-def feature_columns(frame: pd.DataFrame, spec: Spec) -> list[str]:
-    """The columns that the forest sees."""
-    chosen = _columns(spec, "features", frame) or list(frame)
+def _feature_columns(table: Table, spec: Spec, sensitive: list[str]) -> list[str]:
+    chosen = table.columns(spec.get("features", list(table.frame)))
     excluded = [
-        name for key in ("target", "drop", "split_by") for name in _columns(spec, key, frame)
+        name for key in ("target", "drop", "split_by") for name in table.columns(spec.get(key))
     ]
-    if not spec.get("sensitive_as_feature"):
-        excluded += [attribute["column"] for attribute in resolve(spec.get("sensitive"), frame)]
+    excluded += [] if spec.get("sensitive_as_feature") else sensitive
     if not (chosen := [name for name in dict.fromkeys(chosen) if name not in excluded]):
         raise ValueError(f"No feature is left besides {listed(excluded)}.")
     return chosen
-
-
-def _columns(spec: Spec, key: str, frame: pd.DataFrame) -> list[str]:
-    return [find(name, frame) for name in as_list(spec.get(key))]
 
 
 def _keep_usable_rows(
@@ -115,7 +113,8 @@ def _keep_usable_rows(
         column = whole[find(name, whole)]
         rows = pd.Series(meets(column, condition, "where"), whole.index)[table.frame.index]
         table.keep(rows, f"outside the filter {describe(column, condition)}")
-    table.keep(table.frame[target].notna(), "no label")
+    if not table.unlabelled_are_negative:
+        table.keep(table.frame[target].notna(), "no label")
     table.keep(
         table.frame[[entry["column"] for entry in sensitive]].notna().all(axis=1), "no group"
     )

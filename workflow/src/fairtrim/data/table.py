@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from fairtrim.data.keys import find_all
+
 
 @dataclass
 class Table:
@@ -19,7 +21,16 @@ class Table:
     presets: dict[str, dict[str, Any]] = field(default_factory=dict)
     #: What a missing number becomes among the features, if not NaN.
     fill: float | None = None
+    #: Whether a row without a target is a negative example, rather than one to drop.
+    unlabelled_are_negative: bool = False
     dropped: dict[str, int] = field(default_factory=dict)
+    #: Columns of the source that the frame leaves out, because no key has a use for them.
+    unread: list[str] = field(default_factory=list)
+
+    def columns(self, names: Any) -> list[str]:
+        """The frame's columns among those that a key names. An unknown name is an error."""
+        found = find_all(names, [*self.frame, *self.unread])
+        return [name for name in found if name in self.frame]
 
     def keep(self, rows: Any, reason: str) -> None:
         """Keep the rows that are true in `rows`, and count the others under `reason`."""

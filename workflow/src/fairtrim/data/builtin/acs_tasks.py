@@ -34,7 +34,7 @@ TASKS = {
         "JWMNP",
         {"above": 20},
         "AGEP SCHL MAR SEX DIS ESP MIG RELP RAC1P PUMA ST CIT OCCP JWTR POWPUMA POVPIP",
-        {"AGEP": {"above": 16}, "ESR": {"at_least": 1, "at_most": 1}, **_WEIGHTED},
+        {"AGEP": {"above": 16}, "ESR": 1, **_WEIGHTED},
     ),
     "employment": Task(
         "ESR", 1, "AGEP SCHL MAR RELP DIS ESP CIT MIG MIL ANC NATIVITY DEAR DEYE DREM SEX RAC1P"

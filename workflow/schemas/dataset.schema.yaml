@@ -1,0 +1,194 @@
+description: One dataset. docs/datasets.md and docs/own-data.md explain the keys.
+type: object
+additionalProperties: false
+required: [source]
+properties:
+  source:
+    description: A built-in source, or `file` for a table of your own.
+    enum: [adult, german, compas, bank, acs, file]
+
+  # Every source
+  sensitive:
+    description: The column that makes the groups, or several to cross.
+    type: [string, object, array]
+    minItems: 1
+    additionalProperties: false
+    required: [column]
+    properties: &attribute
+      column:
+        description: The column's name.
+        type: string
+      cuts:
+        description: The numbers at which a new group starts.
+        type: [number, array]
+        minItems: 1
+        uniqueItems: true
+        items: {type: number}
+      groups:
+        description: The values to keep, or for each new group's name the values that it merges.
+        type: [array, object]
+        minItems: 1
+        minProperties: 1
+        items: &value {type: [string, number, boolean]}
+        additionalProperties:
+          type: [string, number, boolean, array]
+          minItems: 1
+          items: *value
+      others:
+        description: The name of one group for all the values that `groups` leaves out.
+        type: string
+    dependentRequired: {others: [groups]}
+    items: &one_attribute
+      type: [string, object]
+      additionalProperties: false
+      required: [column]
+      properties: *attribute
+      dependentRequired: {others: [groups]}
+  privileged:
+    description: The group that signed gaps compare with; for crossed columns, one value of each.
+    type: [string, number, boolean, array]
+    minItems: 1
+    items: *value
+  min_group_size:
+    description: A group with fewer rows than this among those scored is left out of the gaps.
+    type: integer
+    minimum: 1
+    default: 30
+  decision_threshold:
+    description: The probability from which a prediction is positive.
+    type: number
+    exclusiveMinimum: 0
+    maximum: 1
+  sensitive_as_feature:
+    description: Whether the sensitive columns stay among the features. False for a file, else true.
+    type: boolean
+  audit_by:
+    description: Further attributes, written like `sensitive`, on each of which the forests are scored.
+    type: [string, object, array]
+    additionalProperties: false
+    required: [column]
+    properties: *attribute
+    dependentRequired: {others: [groups]}
+    items: *one_attribute
+  split_by:
+    description: Rows that agree in these columns stay on one side of every split.
+    type: [string, array]
+    minItems: 1
+    items: {type: string}
+  positive:
+    description: The target's value or values that are label 1, or bounds on it.
+    type: [string, number, boolean, array, object]
+    minItems: 1
+    items: *value
+    minProperties: 1
+    additionalProperties: false
+    properties: &bounds
+      above: {description: Greater than this number or date., type: [number, string]}
+      at_least: {description: This number or date or a greater one., type: [number, string]}
+      below: {description: Less than this number or date., type: [number, string]}
+      at_most: {description: This number or date or a lesser one., type: [number, string]}
+      not:
+        description: Any value but this one or these.
+        type: [string, number, boolean, array]
+        items: *value
+  where:
+    description: For each column, the condition that a row must meet, written like `positive`.
+    type: object
+    propertyNames: {type: string}
+    additionalProperties:
+      type: [string, number, boolean, array, object]
+      minItems: 1
+      items: *value
+      minProperties: 1
+      additionalProperties: false
+      properties: *bounds
+  features:
+    description: The only columns that may become features.
+    type: [string, array]
+    minItems: 1
+    items: {type: [string, integer]}
+  drop:
+    description: Columns that are not features.
+    type: [string, array]
+    items: {type: [string, integer]}
+  categorical:
+    description: Columns whose values are categories, even where they look like numbers or dates.
+    type: [string, array]
+    items: {type: [string, integer]}
+
+  # file (`target` also for compas)
+  path:
+    description: The file, or several with the same columns, relative to the working directory.
+    type: [string, array]
+    minLength: 1
+    minItems: 1
+    items: {type: string, minLength: 1}
+  target:
+    description: The column that the label comes from.
+    type: string
+  member:
+    description: The file to read inside a zip archive.
+    type: string
+  sheet:
+    description: The name of the sheet to read in a workbook.
+    type: [string, integer]
+  columns:
+    description: The names of the columns, for a file without a header.
+    type: array
+    minItems: 2
+    items: {type: string}
+  delimiter:
+    description: The character between cells. Detected by default.
+    type: string
+    pattern: "^([^\"\\r\\n]|\\\\t)$"
+  decimal:
+    description: The decimal mark. Detected by default.
+    enum: [".", ","]
+  date_format:
+    description: How dates are written, such as "%d/%m/%Y". Detected by default.
+    type: string
+    pattern: "%"
+  skip_rows:
+    description: The number of lines above the header. Detected by default.
+    type: integer
+    minimum: 0
+  encoding:
+    description: The text encoding, such as cp1252 or utf-16. UTF-8 by default.
+    type: string
+  na_values:
+    description: Further marks for a missing value, such as "?" or -999.
+    type: [string, number, array]
+    items: {type: [string, number]}
+
+  # acs (`base_url` also for compas and bank)
+  task:
+    description: One of folktables' prediction tasks, such as income (the default) or travel_time.
+    type: string
+  states:
+    description: Postal codes such as CA, or `all` for the 50 states and Puerto Rico.
+    type: [string, array]
+    minItems: 1
+    items: {type: string}
+  year:
+    description: The survey year, or several. 2018 by default.
+    type: [integer, array]
+    minimum: 2014
+    maximum: 2099
+    minItems: 1
+    items: {type: integer, minimum: 2014, maximum: 2099}
+  horizon:
+    description: The survey's period. 1-Year by default.
+    enum: [1-Year, 5-Year]
+  threshold:
+    description: The cut-off of a task whose label comes from a number.
+    type: number
+  per_state:
+    description: Make one dataset of each state.
+    type: boolean
+  per_year:
+    description: Make one dataset of each year.
+    type: boolean
+  base_url:
+    description: The address of a mirror to download from.
+    type: string
+    pattern: "^https?://"

@@ -1,0 +1,197 @@
+"""A user's file as a grid of cells, before anything is known about headers or types."""
+
+import bz2
+import gzip
+import io
+import lzma
+import shutil
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from python_calamine import CalamineError, CalamineWorkbook
+
+from fairtrim.common.messages import listed
+from fairtrim.data.keys import Spec, find
+
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 5_000
+MAX_CHARACTERS = 10_000_000_000
+#: The lines from which the delimiter is detected.
+_SAMPLE_LINES = 500
+_DELIMITERS = ",;\t|"
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+_DAMAGE = (BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, CalamineError)
+_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+@dataclass(frozen=True)
+class Grid:
+    """An empty cell is "", and a cell that its line does not reach is missing."""
+
+    cells: pd.DataFrame
+    #: Whether the cells' columns already carry the table's names.
+    named: bool = False
+    delimiter: str | None = None
+
+
+def read_grid(path: Path, spec: Spec) -> Grid:
+    """The cells of a text table, a workbook's sheet or a Parquet file, compressed or not."""
+    try:
+        with TemporaryDirectory() as folder, _opened(path, spec.get("member")) as (file, suffix):
+            scratch = Path(folder, f"table{suffix}" if suffix in _WORKBOOKS else "table")
+            if suffix in (".parquet", ".pq"):
+                return _parquet(file)
+            if suffix in _WORKBOOKS:
+                with scratch.open("wb") as copy:
+                    shutil.copyfileobj(file, copy)
+                return _sheet(scratch, spec)
+            _decode(file, scratch, spec)
+            return _delimited(scratch, spec)
+    except (*_DAMAGE, pa.ArrowInvalid) as error:
+        raise ValueError(f"The file is damaged, or is not what its name says ({error}).") from None
+
+
+def check_size(rows: int = 0, columns: int = 0) -> None:
+    """Refuse a table beyond the limits."""
+    if rows > MAX_ROWS:
+        raise ValueError(f"The table has more than {MAX_ROWS:,} rows, the limit. Use a sample.")
+    if columns > MAX_COLUMNS:
+        raise ValueError(f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
+
+
+@contextmanager
+def _opened(path: Path, member: str | None) -> Iterator[tuple[IO[bytes], str]]:
+    """The table's bytes, and the suffix that tells their format."""
+    name = PurePath(path.name.lower())
+    with ExitStack() as stack:
+        file: IO[bytes] = stack.enter_context(path.open("rb"))
+        if name.suffix == ".zip":
+            archive = stack.enter_context(ZipFile(file))
+            member = _member(archive, member)
+            if archive.getinfo(member).flag_bits & 1:
+                raise ValueError("The archive has a password. Unpack it first.")
+            file, name = stack.enter_context(archive.open(member)), PurePath(member.lower())
+        if name.suffix in _OPENERS:
+            file, name = stack.enter_context(_OPENERS[name.suffix](file)), name.with_suffix("")
+        yield file, name.suffix
+
+
+def _member(archive: ZipFile, member: str | None) -> str:
+    names = [
+        name
+        for name in archive.namelist()
+        if not name.endswith("/") and not PurePath(name).name.startswith(".")
+    ]
+    if member is None:
+        if len(names) != 1:
+            raise ValueError(f"Say with `member` which file to read: {listed(names) or 'none'}.")
+        return names[0]
+    inside = [name for name in names if PurePath(name).name == member]
+    return inside[0] if len(inside) == 1 else find(member, names, "member")
+
+
+def _parquet(file: IO[bytes]) -> Grid:
+    parquet = pq.ParquetFile(file)
+    check_size(parquet.metadata.num_rows, len(parquet.schema_arrow))
+    table = parquet.read()
+    kept = [n for n, name in enumerate(table.column_names) if not name.startswith("__index_level_")]
+    return Grid(table.select(kept).to_pandas(ignore_metadata=True), named=True)
+
+
+def _sheet(path: Path, spec: Spec) -> Grid:
+    with CalamineWorkbook.from_path(path) as book:
+        if "sheet" in spec:
+            names = [find(spec["sheet"], book.sheet_names, "sheet")]
+        else:
+            names = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+        if len(names) > 1:
+            raise ValueError(f"Say with `sheet` which sheet to read: {listed(names)}.")
+        if not names:
+            raise ValueError("The workbook is empty.")
+        sheet = book.get_sheet_by_name(names[0])
+        check_size(sheet.height, sheet.width)
+        rows = sheet.to_python(skip_empty_area=False)[spec.get("skip_rows", 0) :]
+    return Grid(pd.DataFrame(rows, dtype=object))
+
+
+def _decode(file: IO[bytes], scratch: Path, spec: Spec) -> None:
+    """Copy the text as UTF-8 with plain line ends, which is all that DuckDB reads unaided."""
+    encoding = spec.get("encoding", "utf-8")
+    lines = characters = 0
+    try:
+        with io.TextIOWrapper(file, encoding) as text, scratch.open("w", encoding="utf-8") as copy:
+            for _ in islice(text, spec.get("skip_rows", 0)):
+                pass
+            while chunk := text.read(2**22):
+                lines, characters = lines + chunk.count("\n"), characters + len(chunk)
+                check_size(lines - 1)
+                if characters > MAX_CHARACTERS:
+                    raise ValueError(f"The text is over {MAX_CHARACTERS:,} characters, the limit.")
+                copy.write(chunk.replace("\ufeff", "").replace("\0", ""))
+    except LookupError:
+        raise ValueError(f"`encoding` is {encoding!r}, which is no known encoding.") from None
+    except UnicodeError as error:
+        raise ValueError(
+            f"The file is not {encoding} text ({error}). Name its `encoding`: Excel on Windows "
+            "writes cp1252 for CSV and utf-16 for Unicode text."
+        ) from None
+
+
+def _delimited(path: Path, spec: Spec) -> Grid:
+    with path.open(encoding="utf-8") as file:
+        sample = list(islice(filter(str.strip, file), _SAMPLE_LINES))
+    if not sample:
+        raise ValueError("The file is empty.")
+    check_size(columns=max(sample[-1].count(mark) for mark in _DELIMITERS) + 1)
+    with duckdb.connect(config={**_OFFLINE, "threads": 1}) as database:
+        try:
+            delimiter, escape = _dialect(database, path.with_name("sample"), sample, spec)
+            # One column more than any sampled line has, so that a longer line shows in it.
+            width = max(line.count(delimiter) for line in sample) + 2
+            check_size(columns=min(line.count(delimiter) for line in sample) + 1)
+            columns = {str(number): "VARCHAR" for number in range(min(width, MAX_COLUMNS + 1))}
+            cells = database.sql(
+                "FROM read_csv(?, auto_detect = false, header = false, columns = ?, delim = ?, "
+                "quote = '\"', escape = ?, null_padding = true, nullstr = chr(1), parallel = false)",
+                params=[str(path), columns, delimiter, escape],
+            ).to_arrow_table()
+        except duckdb.Error as error:
+            cause = " ".join(str(error).split("Possible")[0].split())[:300]
+            raise ValueError(
+                f"The text is not a table ({cause}). Mend that line, or set `delimiter` or "
+                "`skip_rows`."
+            ) from None
+    return Grid(cells.to_pandas(), delimiter=delimiter)
+
+
+def _dialect(database: Any, scratch: Path, sample: list[str], spec: Spec) -> tuple[str, str]:
+    """The delimiter, and the character that escapes a quote."""
+    # A bare line at the top would pass for a table of one column.
+    top = next((n for n, line in enumerate(sample) if set(line) & set(_DELIMITERS)), 0)
+    scratch.write_text("".join(sample[top if 2 * top < len(sample) else 0 :]), encoding="utf-8")
+    given = spec.get("delimiter", "").replace("\\t", "\t")
+    # DuckDB never proposes a space by itself.
+    for options in [{"delim": given}] if given else [{}, {"delim": " "}]:
+        delimiter, escape, width = database.execute(
+            "SELECT Delimiter, Escape, len(Columns) FROM sniff_csv($path, all_varchar = true, "
+            f"ignore_errors = true, comment = '', quote = '\"'{', delim = $delim' * bool(options)})",
+            {"path": str(scratch), **options},
+        ).fetchall()[0]
+        if width > 1:
+            return delimiter, escape if escape == "\\" else '"'
+    raise ValueError(
+        f"The lines do not split into columns; the last one read is {sample[-1][:80]!r}. "
+        "Name the character between the cells as `delimiter`."
+    )
