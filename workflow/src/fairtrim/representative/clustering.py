@@ -28,10 +28,10 @@ def cluster(
     likeness = (abs(likeness) if absolute else likeness).round(9)  # an identity reaches 1
     near = likeness >= threshold
     candidates = np.array(list(_smallest_covers(near, likeness))) if exact else _pivots(near)
-    candidates = np.unique(candidates, axis=0)  # in order, so that ties go to the first metrics
     own = np.arange(len(names))
     closeness = likeness[candidates, own].sum(1).round(6)
-    leaders = candidates[np.lexsort([-closeness, (candidates == own).sum(1)])[0]]
+    # The last key counts most; what is still tied goes to the first metrics.
+    leaders = candidates[np.lexsort([*candidates.T, -closeness, (candidates == own).sum(1)])[0]]
     clusters = {
         names[leader]: [names[leader], *names[(leaders == leader) & (own != leader)]]
         for leader in np.unique(leaders)

@@ -1,0 +1,128 @@
+import runpy
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fairtrim.common import artifacts
+from fairtrim.common.bundle import WORKFLOW
+from fairtrim.figures.representative import plates
+from fairtrim.metrics.names import GAPS, SIGNED, THESIS_GAPS
+from fairtrim.representative import plan
+from fairtrim.representative.stored import load_findings
+from fairtrim.representative.tables import signed_forms
+from fairtrim.study import layout
+from fairtrim.study.job import Job
+from fairtrim.study.jobs import representative_block, representative_tables
+from tests.representative.rows import population
+
+NAME = "<b>$a$_"
+
+
+def study(**keys):
+    defaults = {
+        **{"datasets": None, "models": ["logit", "knn", "subforest"], "n_trees": None},
+        **{"n_models": 20, "n_rounds": 3, "rounds_per_job": 2, "sample_size": 60},
+        **{"test_size": 0.25, "threshold": 0.85, "absolute": False, "exact": False},
+    }
+    return {
+        **{"seed": 1, "device": "cpu", "forest": {"n_estimators": 20, "max_depth": 3}},
+        **{"datasets": {NAME: {}, "flat": {}}, "analysis": {"gaps": list(THESIS_GAPS)}},
+        "representative": defaults | keys,
+    }
+
+
+def run(root, study, privileged="m"):
+    """Run the jobs on a synthetic dataset, and on one whose only feature is constant."""
+    rows = population()
+    for name, features in {NAME: rows.features, "flat": np.zeros((800, 1))}.items():
+        table = pd.DataFrame(features.astype("float32")).add_prefix("x")
+        meta = {"features": list(table), "groups": ["f", "m"], "privileged": privileged}
+        table = table.assign(
+            label=rows.labels.astype("int8"),
+            group=np.where(rows.privileged, "m", "f"),
+            unit=np.arange(800) // 2,
+        )
+        path = root / layout.DATASET.format(dataset=name)
+        artifacts.write(path, table, meta | {"decision_threshold": None})
+    for block in plan.blocks(study):
+        settings = plan.block_settings(study, block["model"])
+        representative_block.run(
+            Job("block", root, {k: str(v) for k, v in block.items()}, settings)
+        )
+    representative_tables.run(Job("tables", root, {}, plan.table_settings(study)))
+    return load_findings(root / "representative")
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    return tmp_path_factory.mktemp("study")
+
+
+@pytest.fixture(scope="module")
+def found(root):
+    return run(root, study())
+
+
+def test_results_depend_neither_on_blocks_nor_on_what_else_runs(found, tmp_path):
+    alone = run(tmp_path, study(rounds_per_job=1, models=["knn"], datasets=[NAME]))
+    pd.testing.assert_frame_equal(alone.matrix(NAME, "knn"), found.matrix(NAME, "knn"))
+
+
+def test_more_rounds_keep_the_full_blocks_and_their_settings():
+    before, after = study(n_rounds=4), study(n_rounds=7, threshold=0.5)
+    assert all(block in plan.blocks(after) for block in plan.blocks(before))
+    assert plan.block_settings(before, "logit") == plan.block_settings(after, "logit")
+
+
+def test_only_batched_models_go_to_a_gpu():
+    on_gpu = study() | {"device": "cuda"}
+    assert [plan.device(on_gpu, m) for m in ("nn", "rf", "subforest")] == ["cuda", "cpu", "cpu"]
+
+
+def test_mistakes_are_named(tmp_path):
+    with pytest.raises(ValueError, match=r"representative.datasets: .*Did you mean 'flat'"):
+        plan.blocks(study(datasets=["flats"]))
+    with pytest.raises(ValueError, match="Name the `privileged` one"):
+        run(tmp_path, study(), privileged=None)
+
+
+def test_the_tables_follow_from_the_stored_draws(found, root):
+    folder = root / "representative/draws" / NAME / "logit"
+    draws = pd.concat(map(pd.read_parquet, sorted(folder.iterdir())))
+    by_round = draws.groupby("round")[list(SIGNED)].corr().groupby(level=1, sort=False)
+    assert np.allclose(found.matrix(NAME, "logit"), by_round.mean())
+    assert np.allclose(found.matrix(NAME, "logit", "error"), 1.959964 * by_round.sem())
+    assert found.of("counts", NAME, "logit")[["rounds", "draws"]].values.tolist() == [[3, 60]]
+    sizes = found.of("thresholds", NAME, "logit").set_index("threshold")["representatives"]
+    assert sizes[0.85] == len(found.clusters(NAME, "logit"))
+    members = found.of("clusters", NAME, "logit").set_index("metric")
+    assert (members["r"] >= 0.85).all()
+    assert members.loc["discovery_diff", ["gap", "gap_r"]].tolist() == [THESIS_GAPS[2], 1]
+
+
+def test_every_gap_has_its_signed_forms():
+    assert [signed_forms(gap) for gap in (*GAPS, "fnr_ratio")] == [
+        *(["selection_diff"], ["precision_diff"], ["tpr_diff"]),
+        *(["fpr_diff", "tpr_diff"], ["fpr_diff", "tpr_diff"], ["disparate_impact"], ["fnr_ratio"]),
+    ]
+
+
+def test_the_graph_marks_the_representatives_and_says_when_there_are_none(found):
+    figures = {(plate.kind, plate.dataset): plate.figure for plate in plates(found)}
+    assert len(figures) == 7
+    texts = figures["clusters", NAME].axes[0].texts
+    assert len(texts) == 16
+    bold = [text.get_text() for text in texts if text.get_weight() == "bold"]
+    assert bold == list(found.clusters(NAME, "logit"))
+    assert "No metric varies" in figures["clusters", "flat"].axes[2].texts[0].get_text()
+
+
+def test_the_claims_are_printed(found, root, capsys):
+    script = runpy.run_path(str(WORKFLOW / "scripts/representative_claims.py"))
+    script["main"](root)
+    assert "knn against logit: more on" in capsys.readouterr().out
+    distance = abs(found.matrix(NAME, "logit") - found.matrix(NAME, "knn"))
+    compared = script["compare"](found, [(NAME, "logit"), (NAME, "knn")])
+    assert compared["largest"] == pytest.approx(distance.max(axis=None))
+    assert compared["mean"] == pytest.approx(distance.sum().sum() / (16 * 15))

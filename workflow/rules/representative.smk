@@ -1,0 +1,83 @@
+from fairtrim.representative import plan as sampling
+
+REPRESENTATIVE_TABLES = expand(
+    result(layout.REPRESENTATIVE), table=sampling.TABLES, format=["parquet", "csv"]
+)
+REPRESENTATIVE_FIGURES = result(layout.FIGURES.format(family="representative"))
+
+# What the target `all` adds.
+REPRESENTATIVE = [*REPRESENTATIVE_TABLES, REPRESENTATIVE_FIGURES] if study["representative"] else []
+
+if study["representative"]:
+    try:
+        BLOCKS = sampling.blocks(study)
+    except ValueError as error:
+        raise WorkflowError(f"The configuration is not valid. {error}") from None
+
+    rule representative:
+        """Find the representative metrics and draw them, without the pruning study."""
+        input:
+            REPRESENTATIVE,
+        localrule: True
+
+    rule representative_block:
+        input:
+            result(layout.DATASET),
+        output:
+            result(layout.DRAWS),
+        log:
+            log_file("representative/{dataset}/{model}/{first}-{last}"),
+        wildcard_constraints:
+            model="[a-z]+",
+            first=r"\d+",
+            last=r"\d+",
+        conda:
+            ENVIRONMENT
+        resources:
+            gpu=lambda w: int(sampling.device(study, w.model) == "cuda"),
+            mem_mb=memory(1000, per_input_mb=600),
+            runtime=minutes(sampling.block_minutes(study), per_input_mb=5),
+        params:
+            task=task("representative_block", lambda w: sampling.block_settings(study, w.model)),
+        shell:
+            RUN
+
+    rule representative_tables:
+        input:
+            [result(layout.DRAWS.format(**block)) for block in BLOCKS],
+        output:
+            REPRESENTATIVE_TABLES,
+        log:
+            log_file("representative/tables"),
+        conda:
+            ENVIRONMENT
+        resources:
+            mem_mb=memory(300),
+            runtime=minutes(),
+        params:
+            task=task("representative_tables", lambda w: sampling.table_settings(study)),
+        shell:
+            RUN
+
+    rule representative_figures:
+        input:
+            REPRESENTATIVE_TABLES,
+        output:
+            report(
+                directory(REPRESENTATIVE_FIGURES),
+                patterns=["{figure}.png"],
+                caption=str(WORKFLOW / "report/captions/representative.rst"),
+                category="Figures",
+                subcategory="Representative metrics",
+            ),
+        log:
+            log_file("representative/figures"),
+        conda:
+            ENVIRONMENT
+        resources:
+            mem_mb=memory(500),
+            runtime=minutes(),
+        params:
+            task=task("representative_figures"),
+        shell:
+            RUN

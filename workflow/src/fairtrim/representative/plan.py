@@ -1,0 +1,54 @@
+"""The jobs that a study's `representative` key asks for. Light enough for a Snakefile."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fairtrim.common.messages import unknown
+from fairtrim.representative.names import BATCHED
+
+Study = Mapping[str, Any]
+
+TABLES = ("correlations", "rounds", "clusters", "thresholds", "counts")
+
+
+def blocks(study: Study) -> list[dict[str, Any]]:
+    """The wildcards of every sampling job. More rounds leave each full block as it was."""
+    keys = study["representative"]
+    for name in keys["datasets"] or ():
+        if name not in study["datasets"]:
+            raise ValueError(
+                f"representative.datasets: {unknown('dataset', name, study['datasets'])}"
+            )
+    n_rounds, size = keys["n_rounds"], keys["rounds_per_job"]
+    return [
+        {"dataset": name, "model": model, "first": first, "last": min(first + size, n_rounds) - 1}
+        for name in keys["datasets"] or study["datasets"]
+        for model in keys["models"]
+        for first in range(0, n_rounds, size)
+    ]
+
+
+def device(study: Study, model: str) -> str:
+    """Where a model's jobs run."""
+    return study["device"] if model in BATCHED else "cpu"
+
+
+def block_settings(study: Study, model: str) -> dict[str, Any]:
+    """All that a sampling job is told."""
+    keys = study["representative"]
+    settings = {key: keys[key] for key in ("n_models", "sample_size", "test_size")}
+    if model == "subforest":
+        settings |= {"forest": study["forest"], "n_trees": keys["n_trees"]}
+    return settings | {"seed": study["seed"], "device": device(study, model)}
+
+
+def table_settings(study: Study) -> dict[str, Any]:
+    """All that the job which correlates and clusters is told."""
+    keys = {key: study["representative"][key] for key in ("threshold", "absolute", "exact")}
+    return keys | {"blocks": blocks(study), "gaps": study["analysis"]["gaps"]}
+
+
+def block_minutes(study: Study) -> float:
+    """A generous time for a block: a second for each of its models."""
+    keys = study["representative"]
+    return keys["n_models"] * min(keys["rounds_per_job"], keys["n_rounds"]) / 60

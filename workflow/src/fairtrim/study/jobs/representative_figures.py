@@ -1,0 +1,12 @@
+"""Draw the figures of the representative metrics."""
+
+from fairtrim.figures.representative import plates
+from fairtrim.figures.style import save_all
+from fairtrim.representative.stored import load_findings
+from fairtrim.study import layout
+from fairtrim.study.job import Job
+
+
+def run(job: Job) -> None:
+    found = load_findings(job.path(layout.REPRESENTATIVE, table="counts", format="parquet").parent)
+    save_all(plates(found), job.path(layout.FIGURES, family="representative"))
