@@ -237,7 +237,7 @@ def _dates(text: _Texts, date_format: str | None) -> pd.Series:
         if most == len(values) and not dates.equals(other):
             raise ValueError(
                 f"In column {text.name!r}, {values[dates != other].iloc[0]!r} may be either of two "
-                f'dates. Set `date_format` to "{form}" or "{rival}".'
+                f'dates. Set `date_format` to "{form}" or "{rival}", or list it under `categorical`.'
             )
     return dates.reindex(values.index)
 

@@ -61,4 +61,6 @@ def _example(entry: dict[str, Any]) -> pd.Series:
     if "categories" in entry:
         first = entry["categories"][0]
         return pd.Series([first], dtype=object if isinstance(first, str) else float)
-    return pd.Series([EPOCH if entry["kind"] == "date" else 0.0])
+    return pd.Series(
+        [EPOCH if entry["kind"] == "date" else 0]
+    )  # an imputer of floats takes no ints

@@ -19,17 +19,18 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from clevercsv import Detector
 from python_calamine import CalamineError, CalamineWorkbook
 
 from fairtrim.common.messages import listed
-from fairtrim.data.keys import Spec, find
+from fairtrim.data.keys import Spec, find, fold
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 5_000
 MAX_CHARACTERS = 10_000_000_000
-#: The lines from which the delimiter is detected.
-_SAMPLE_LINES = 500
-_DELIMITERS = ",;\t|"
+#: The start of a file, from which the delimiter is detected.
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 100_000
+_DELIMITERS = ",;\t| "
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _DAMAGE = (BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, CalamineError)
@@ -116,6 +117,8 @@ def _sheet(path: Path, spec: Spec) -> Grid:
             names = [find(spec["sheet"], book.sheet_names, "sheet")]
         else:
             names = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+        if len(names) > 1 and "target" in spec:
+            names = [name for name in names if _mentions(book, name, spec["target"])] or names
         if len(names) > 1:
             raise ValueError(f"Say with `sheet` which sheet to read: {listed(names)}.")
         if not names:
@@ -124,6 +127,11 @@ def _sheet(path: Path, spec: Spec) -> Grid:
         check_size(sheet.height, sheet.width)
         rows = sheet.to_python(skip_empty_area=False)[spec.get("skip_rows", 0) :]
     return Grid(pd.DataFrame(rows, dtype=object))
+
+
+def _mentions(book: CalamineWorkbook, sheet: str, column: str) -> bool:
+    top = book.get_sheet_by_name(sheet).to_python(nrows=_SAMPLE_LINES)
+    return any(fold(cell) == fold(column) for row in top for cell in row)
 
 
 def _decode(file: IO[bytes], scratch: Path, spec: Spec) -> None:
@@ -154,44 +162,40 @@ def _delimited(path: Path, spec: Spec) -> Grid:
         sample = list(islice(filter(str.strip, file), _SAMPLE_LINES))
     if not sample:
         raise ValueError("The file is empty.")
-    check_size(columns=max(sample[-1].count(mark) for mark in _DELIMITERS) + 1)
-    with duckdb.connect(config={**_OFFLINE, "threads": 1}) as database:
-        try:
-            delimiter, escape = _dialect(database, path.with_name("sample"), sample, spec)
-            # One column more than any sampled line has, so that a longer line shows in it.
-            width = max(line.count(delimiter) for line in sample) + 2
-            check_size(columns=min(line.count(delimiter) for line in sample) + 1)
-            columns = {str(number): "VARCHAR" for number in range(min(width, MAX_COLUMNS + 1))}
+    delimiter, escape = _dialect(sample, spec)
+    widths = sorted(line.count(delimiter) + 1 for line in sample)
+    check_size(columns=widths[len(widths) // 2])
+    # One column more than any sampled line has, so that a longer line shows in it.
+    columns = {str(number): "VARCHAR" for number in range(min(widths[-1], MAX_COLUMNS) + 1)}
+    try:
+        with duckdb.connect(config={**_OFFLINE, "threads": 1}) as database:
             cells = database.sql(
-                "FROM read_csv(?, auto_detect = false, header = false, columns = ?, delim = ?, "
-                "quote = '\"', escape = ?, null_padding = true, nullstr = chr(1), parallel = false)",
+                "FROM read_csv(?, auto_detect = false, header = false, parallel = false, "
+                "columns = ?, delim = ?, quote = '\"', escape = ?, null_padding = true, "
+                "nullstr = chr(1))",
                 params=[str(path), columns, delimiter, escape],
             ).to_arrow_table()
-        except duckdb.Error as error:
-            cause = " ".join(str(error).split("Possible")[0].split())[:300]
-            raise ValueError(
-                f"The text is not a table ({cause}). Mend that line, or set `delimiter` or "
-                "`skip_rows`."
-            ) from None
+    except duckdb.Error as error:
+        said = str(error).split("Possible")[0].strip().splitlines()
+        cause = "; ".join(line[:120] for line in dict.fromkeys(said[:2] + said[-1:]))
+        raise ValueError(
+            f"The text is not a table ({cause}). Mend that line, or set `delimiter` or `skip_rows`."
+        ) from None
     return Grid(cells.to_pandas(), delimiter=delimiter)
 
 
-def _dialect(database: Any, scratch: Path, sample: list[str], spec: Spec) -> tuple[str, str]:
-    """The delimiter, and the character that escapes a quote."""
-    # A bare line at the top would pass for a table of one column.
-    top = next((n for n, line in enumerate(sample) if set(line) & set(_DELIMITERS)), 0)
-    scratch.write_text("".join(sample[top if 2 * top < len(sample) else 0 :]), encoding="utf-8")
+def _dialect(sample: list[str], spec: Spec) -> tuple[str, str]:
+    """The delimiter, and the character that escapes a quote.
+
+    DuckDB's own detection goes by a title or a footer, and never proposes a space.
+    """
     given = spec.get("delimiter", "").replace("\\t", "\t")
-    # DuckDB never proposes a space by itself.
-    for options in [{"delim": given}] if given else [{}, {"delim": " "}]:
-        delimiter, escape, width = database.execute(
-            "SELECT Delimiter, Escape, len(Columns) FROM sniff_csv($path, all_varchar = true, "
-            f"ignore_errors = true, comment = '', quote = '\"'{', delim = $delim' * bool(options)})",
-            {"path": str(scratch), **options},
-        ).fetchall()[0]
-        if width > 1:
-            return delimiter, escape if escape == "\\" else '"'
-    raise ValueError(
-        f"The lines do not split into columns; the last one read is {sample[-1][:80]!r}. "
-        "Name the character between the cells as `delimiter`."
-    )
+    text = "".join(sample)[:_SAMPLE_CHARACTERS]
+    found = Detector().detect(text, list(given or _DELIMITERS), method="consistency")
+    delimiter = given or (found.delimiter if found else "")
+    if not delimiter or delimiter not in text:
+        raise ValueError(
+            f"Lines such as {sample[len(sample) // 2][:80]!r} do not split into columns in one "
+            "clear way. Name the character between the cells as `delimiter`."
+        )
+    return delimiter, "\\" if found and (found.quotechar, found.escapechar) == ('"', "\\") else '"'

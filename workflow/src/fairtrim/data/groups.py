@@ -50,7 +50,7 @@ def privileged_group(
     """The named group; else the source's usual one; else the larger of two, the first on a tie."""
     sizes = group.value_counts().sort_index()
     if privileged is None:
-        usual = CROSS.join(attribute.get("privileged", "") for attribute in sensitive)
+        usual = CROSS.join(_alias(entry.get("privileged", ""), entry) for entry in sensitive)
         fallback = sizes.idxmax() if len(sizes) == 2 else None
         return next((name for name in sizes.index if fold(name) == fold(usual)), fallback)
     parts = as_list(privileged)
@@ -64,12 +64,15 @@ def privileged_group(
 
 def _alias(value: Any, attribute: Attribute) -> Any:
     """The group that a value went into, so that `privileged` may name either."""
-    value = attribute.get("names", {}).get(value, value)
+    codes = attribute.get("names", {})
+    value = codes.get(value, value)
     merged = attribute.get("groups")
     if not isinstance(merged, Mapping) or fold(value) in map(fold, merged):
         return value
-    homes = (name for name, members in merged.items() if fold(value) in map(fold, as_list(members)))
-    return next(homes, value)
+    for name, members in merged.items():
+        if any(fold(codes.get(member, member)) == fold(value) for member in as_list(members)):
+            return spell(name)
+    return value
 
 
 def _named(column: pd.Series, attribute: Attribute) -> pd.Series:
@@ -105,9 +108,12 @@ def _cut(column: pd.Series, cuts: list[float]) -> pd.Series:
 
 def _merged(column: pd.Series, wanted: Any, others: Any, codes: Mapping[Any, str]) -> pd.Series:
     named = pd.Series(None, column.index, object, column.name)
-    renames = isinstance(wanted, Mapping)
+    renames, known = isinstance(wanted, Mapping), set(map(fold, codes.values()))
     for name, members in wanted.items() if renames else enumerate(wanted):
-        rows = among(column, [codes.get(value, value) for value in as_list(members)], "groups")
+        values = [codes.get(value, value) for value in as_list(members)]
+        # A code that the source names is no slip, even where nobody in one state has it.
+        values = [v for v in values if fold(v) not in known or equals(column, v).any()]
+        rows = among(column, values, "groups")
         if (twice := rows & named.notna()).any():
             raise ValueError(f"`groups` names {listed(distinct(column[twice]))} more than once.")
         named[rows] = spell(name) if renames else _spelled(column[rows])
