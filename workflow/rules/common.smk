@@ -1,5 +1,4 @@
 import json
-import shlex
 import sys
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from fairtrim.common.bundle import BUNDLE
 from fairtrim.study import layout
 from fairtrim.study.config import load_study
 from fairtrim.study.fingerprint import fingerprint
+from fairtrim.study.plan import Plan
 from fairtrim.study.sizing import memory, minutes
 
 try:
@@ -17,6 +17,7 @@ except ValueError as error:
     raise WorkflowError(f"The configuration is not valid. {error}") from None
 
 ROOT = f"results/{study['name']}"
+plan = Plan(study, ROOT)
 ENVIRONMENT = str(BUNDLE / "envs/fairtrim.yaml")
 PYTHON = sys.executable
 RUN = "{PYTHON:q} -m fairtrim.study.run {params.task:q} {threads} {log:q}"
@@ -44,16 +45,16 @@ def task(name, settings=lambda wildcards: {}, code=lambda wildcards: (), module=
     The job is `run` in `fairtrim.study.jobs.<module or name>`. `code` names what it loads by
     name rather than by import: further modules, or files.
     """
-    module = module or name
+    job = module or name
 
     def describe(wildcards):
         spec = {
             "rule": name,
-            "module": module,
+            "module": job,
             "root": ROOT,
             "wildcards": dict(wildcards),
             "settings": settings(wildcards),
-            "code": fingerprint(f"fairtrim.study.jobs.{module}", *code(wildcards)),
+            "code": fingerprint(f"fairtrim.study.jobs.{job}", *code(wildcards)),
         }
         return json.dumps(spec | flags, default=str)
 

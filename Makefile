@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/installed
+
+.PHONY: install run test test-slurm test-install lint bench
+
+install: $(READY)
+
+$(READY): pyproject.toml envs/requirements.txt
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "fairtrim needs Python 3.11 or later: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint envs/requirements.txt --editable '.[dev,onnx]'
+	touch $@
+
+run: install
+	$(BIN)/snakemake
+	@echo "Open results/default/report.html"
+
+test: install
+	$(BIN)/python -m pytest --numprocesses auto --dist loadfile
+
+test-slurm: install
+	$(BIN)/python -m pytest -m slurm
+
+test-install: install
+	$(BIN)/python -m pytest -m install
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/snakemake --lint
+
+# One of them: make bench BENCH=pruning
+BENCH ?= pruning catalogue fair memory anova acs representative study
+bench: install
+	for name in $(BENCH); do $(BIN)/python -m tests.benchmarks.$$name || exit; done

@@ -1,0 +1,18 @@
+# The default study. It needs no network. config/README.md explains every key.
+name: default
+seed: 42
+
+datasets:
+  adult: {source: adult, sensitive: sex}
+  german: {source: german, sensitive: sex}
+
+splits: {scheme: shuffle, repeats: 10, test_size: 0.25, prune_on: holdout}
+forest: {n_estimators: 100, max_depth: 8, min_samples_split: 10}
+levels: [10, 20, 30, 40, 50, 60, 75, 80, 85, 90]
+
+methods:
+  random: {}
+  rank: {criterion: auc}
+  greedy: {criterion: complementariness}
+  cluster: {algorithm: kmeans}
+  miqp: {pairwise: combined_error}

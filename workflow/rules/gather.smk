@@ -1,0 +1,41 @@
+# The votes are an input so that a deleted one is made again before a job needs it.
+NODES = plan.per_split(layout.VOTES) + plan.per_cell(layout.SCORES)
+
+
+rule gather:
+    """Join the jobs' results into the study's tables."""
+    input:
+        NODES,
+    output:
+        result(layout.METRICS),
+        result(layout.GROUPS),
+        result(layout.AUDIT),
+        result(layout.SPLITS),
+        result(layout.SELECTIONS),
+    log:
+        log_file("gather"),
+    conda:
+        ENVIRONMENT
+    localrule: True
+    params:
+        task=task("gather", plan.grid),
+    shell:
+        RUN
+
+
+rule costs:
+    """Join the jobs' records of their time and memory, with the scheduler's where it has any."""
+    input:
+        NODES,
+    output:
+        result(layout.RESOURCES),
+        result(layout.EFFICIENCY),
+    log:
+        log_file("costs"),
+    conda:
+        ENVIRONMENT
+    localrule: True
+    params:
+        task=task("costs", plan.grid),
+    shell:
+        RUN

@@ -1,0 +1,136 @@
+"""A user's model and rows, checked and turned into votes."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from fairtrim.common.messages import unknown
+from fairtrim.forest.ensemble import find_leaves, out_of_bag_mask
+from fairtrim.forest.wrappers import Unwrapped, unwrap
+from fairtrim.metrics import inputs
+from fairtrim.split.roles import strata_of
+from fairtrim.split.sample import stratified_sample
+from fairtrim.votes.cast import cast_votes
+from fairtrim.votes.votes import Votes
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows as the user gave them, with labels and groups as numbers."""
+
+    X: Any
+    labels: NDArray
+    weights: NDArray
+    groups: NDArray | None
+    group_names: list[Any]
+
+    @property
+    def strata(self) -> NDArray:
+        return strata_of(self.labels, self.groups)
+
+    def take(self, rows: NDArray) -> "Rows":
+        """Some of the rows, by number."""
+        X = self.X.iloc[rows] if hasattr(self.X, "iloc") else self.X[rows]
+        groups = None if self.groups is None else self.groups[rows]
+        return Rows(X, self.labels[rows], self.weights[rows], groups, self.group_names)
+
+
+def read_model(model: Any, decision_threshold: float | None, pos_label: Any) -> Unwrapped:
+    """The model's forest and its decision rule. `pos_label` stays None if it is not evident."""
+    found = unwrap(model)
+    classes = found.forest.classes_
+    for name, given, own in (
+        ("decision_threshold", decision_threshold, found.threshold),
+        ("pos_label", pos_label, found.pos_label),
+    ):
+        if given is not None and own is not None and given != own:
+            raise ValueError(f"{name}={given!r} contradicts the FixedThresholdClassifier's {own}.")
+    threshold = found.threshold if decision_threshold is None else decision_threshold
+    pos_label = found.pos_label if pos_label is None else pos_label
+    if threshold is not None:
+        if not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1:
+            raise ValueError(f"decision_threshold must be from 0 to 1, not {threshold!r}.")
+        if len(classes) != 2:
+            raise ValueError(
+                f"decision_threshold needs two classes; the forest has {len(classes)}."
+            )
+    if pos_label is not None or threshold is not None or inputs.is_evident(classes):
+        pos_label = inputs.positive_label(classes, pos_label)
+    return replace(found, threshold=threshold, pos_label=pos_label)
+
+
+def read_rows(
+    model: Unwrapped, X: Any, y: Any, sensitive_features: Any, sample_weight: Any
+) -> Rows:
+    """Check that the inputs are of one length and that the forest knows the labels."""
+    if sparse.issparse(X):
+        X = X.tocsr()
+    elif not hasattr(X, "shape"):
+        X = np.asarray(X, dtype=object if model.steps else None)
+    if not X.shape:
+        raise TypeError(f"X must be a table of rows, not {X.item()!r}.")
+    n_rows = X.shape[0]
+    labels = inputs.label_numbers(inputs.as_labels(y, "y", n_rows), model.forest.classes_, "y")
+    groups, names = (
+        (None, []) if sensitive_features is None else inputs.as_groups(sensitive_features, n_rows)
+    )
+    return Rows(X, labels, inputs.as_weights(sample_weight, n_rows), groups, names)
+
+
+def gather_votes(
+    model: Unwrapped,
+    rows: Rows,
+    *,
+    seed: int = 0,
+    max_rows: int | None = None,
+    out_of_bag: bool = False,
+    min_group_size: float = 1,
+) -> Votes:
+    """The forest's votes on the rows, or on a stratified sample of `max_rows` of them."""
+    mask = out_of_bag_mask(model.forest, len(rows.labels)) if out_of_bag else None
+    if max_rows is not None and len(rows.labels) > check_count("max_rows", max_rows):
+        rng = np.random.default_rng(seed)
+        sample, weights = stratified_sample(rows.strata, rows.weights, max_rows, rng)
+        rows = replace(rows.take(sample), weights=weights)
+        mask = None if mask is None else mask[:, sample]
+    classes = model.forest.classes_.tolist()
+    return cast_votes(
+        model.forest,
+        find_leaves(model.forest, model.transform(rows.X)),
+        rows.labels,
+        rows.weights,
+        groups=rows.groups,
+        group_names=rows.group_names,
+        out_of_bag=mask,
+        threshold=model.threshold,
+        positive=classes.index(model.pos_label) if model.pos_label in classes else None,
+        min_group_size=min_group_size,
+    )
+
+
+def check_count(name: str, count: Any, most: float = np.inf) -> int:
+    """`count`, if it is a whole number from 1 to `most`."""
+    if isinstance(count, bool) or not isinstance(count, Integral):
+        raise TypeError(f"{name} must be a whole number, not {count!r}.")
+    if not 1 <= int(count) <= most:
+        span = "at least 1" if most == np.inf else f"from 1 to the forest's {most}"
+        raise ValueError(f"{name} must be {span}, not {count}.")
+    return int(count)
+
+
+def as_seed(random_state: Any) -> int:
+    """A seed from None, an integer, a RandomState or a Generator."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    return int(np.random.default_rng(random_state).integers(2**32))
+
+
+def is_out_of_bag(prune_on: str, choices: tuple[str, ...] = ("given", "oob")) -> bool:
+    """Whether `prune_on`, one of `choices`, is `oob`."""
+    if prune_on not in choices:
+        raise ValueError(unknown("prune_on", prune_on, choices))
+    return prune_on == "oob"

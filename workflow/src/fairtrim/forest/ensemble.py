@@ -1,0 +1,115 @@
+"""Reading and shrinking scikit-learn's averaging ensembles of trees."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+Forest = RandomForestClassifier | ExtraTreesClassifier | BaggingClassifier
+
+
+def check_forest(forest: Any) -> None:
+    """Refuse anything but a fitted, single-output average of classification trees."""
+    name = type(forest).__name__
+    if not isinstance(forest, Forest):
+        if any(mark in name for mark in ("Boost", "XGB", "LGBM")):
+            raise TypeError(
+                f"{name} is a boosted model: each of its trees corrects those before it, so none "
+                "can be dropped on its own. Only ensembles that average their trees can be pruned."
+            )
+        hint = " Pass its best_estimator_." if hasattr(forest, "best_estimator_") else ""
+        raise TypeError(
+            "Expected a RandomForestClassifier, an ExtraTreesClassifier or a BaggingClassifier of "
+            f"trees, bare or in a Pipeline or a FixedThresholdClassifier; got {name}.{hint}"
+        )
+    check_is_fitted(forest)
+    if not isinstance(member := forest.estimators_[0], DecisionTreeClassifier):
+        raise TypeError(f"This {name} bags {type(member).__name__}, not decision trees.")
+    if getattr(forest, "n_outputs_", 1) != 1:
+        raise ValueError("A forest with several outputs cannot be pruned.")
+
+
+def node_probabilities(forest: Forest, index: int) -> NDArray:
+    """One tree's class probabilities, shape (nodes, the forest's classes)."""
+    tree = forest.estimators_[index]
+    values = tree.tree_.value[:, 0, :]
+    if values.shape[1] == len(forest.classes_):
+        return values
+    widened = np.zeros((len(values), len(forest.classes_)))  # its bag lacked a class
+    widened[:, tree.classes_.astype(int)] = values
+    return widened
+
+
+def find_leaves(forest: Forest, X: Any) -> NDArray:
+    """The node that each row ends in, shape (trees, rows), in the smallest integer type."""
+    X = validate_data(
+        forest, X, reset=False, dtype=np.float32, accept_sparse="csr", ensure_all_finite="allow-nan"
+    )
+    most_nodes = max(tree.tree_.node_count for tree in forest.estimators_)
+    leaves = np.empty((len(forest.estimators_), X.shape[0]), np.min_scalar_type(most_nodes - 1))
+
+    def fill(index: int) -> None:
+        seen = X[:, forest.estimators_features_[index]] if _is_bagging(forest) else X
+        leaves[index] = forest.estimators_[index].apply(seen, check_input=False)
+
+    Parallel(forest.n_jobs, require="sharedmem")(map(delayed(fill), range(len(leaves))))
+    return leaves
+
+
+def out_of_bag_mask(forest: Forest, n_rows: int) -> NDArray:
+    """Which of its training rows each tree never saw, shape (trees, rows)."""
+    samples = forest.estimators_samples_
+    fitted_on = max(int(sample.max()) for sample in samples) + 1
+    if fitted_on > n_rows or (forest.max_samples in (None, 1.0) and len(samples[0]) < n_rows):
+        raise ValueError(
+            f"Out-of-bag pruning needs the very rows that the forest was fitted on, in their "
+            f"order. It was fitted on about {fitted_on} rows, and X has {n_rows}."
+        )
+    mask = np.ones((len(samples), n_rows), bool)
+    for unseen, sample in zip(mask, samples, strict=True):
+        unseen[sample] = False
+    if not mask.any():
+        raise ValueError("No row is out of bag: fit the forest with bootstrap=True.")
+    return mask
+
+
+def keep_trees(
+    forest: Forest, kept: Sequence[int], probabilities: Sequence[NDArray] | None = None
+) -> Forest:
+    """A copy of `forest` with only these trees, and optionally new node probabilities for each."""
+    small = copy.copy(forest)
+    for name in ("estimators_", "estimators_features_", "_seeds"):  # bagging has all three
+        if name in vars(forest):
+            setattr(small, name, [getattr(forest, name)[index] for index in kept])
+    for name in ("oob_score_", "oob_decision_function_"):
+        vars(small).pop(name, None)
+    small = copy.deepcopy(small)
+    small.n_estimators = len(kept)
+    for tree, values in zip(small.estimators_, probabilities or (), strict=False):
+        if tree.n_classes_ != values.shape[1]:
+            _widen(tree, values.shape[1])
+        tree.tree_.value[:, 0, :] = values
+    return small
+
+
+def set_nodes(tree: DecisionTreeClassifier, nodes: NDArray, values: NDArray, depth: int) -> None:
+    """Give a fitted tree other nodes, the way that unpickling does."""
+    tree.tree_ = type(tree.tree_)(tree.n_features_in_, np.array([values.shape[1]], np.intp), 1)
+    state = {"max_depth": depth, "node_count": len(nodes), "nodes": nodes}
+    tree.tree_.__setstate__(state | {"values": np.ascontiguousarray(values[:, None, :])})
+
+
+def _widen(tree: DecisionTreeClassifier, n_classes: int) -> None:
+    nodes = tree.tree_.__getstate__()["nodes"]
+    set_nodes(tree, nodes, np.zeros((len(nodes), n_classes)), tree.tree_.max_depth)
+    tree.classes_, tree.n_classes_ = np.arange(n_classes), n_classes
+
+
+def _is_bagging(forest: Forest) -> bool:
+    return isinstance(forest, BaggingClassifier)

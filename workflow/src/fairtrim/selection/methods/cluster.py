@@ -1,0 +1,122 @@
+"""Group similar trees into k clusters, and keep one tree of each."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairtrim.selection.pairs import agreement, prediction_agreement, yules_q
+from fairtrim.selection.result import Selection
+from fairtrim.selection.ties import lowest, lowest_first
+from fairtrim.votes.votes import Votes, blocks
+
+SOURCE = (
+    "kmeans: Lazarevic and Obradovic (2001); agglomerative: Giacinto, Roli and Fumera (2000); "
+    "spectral: Zhang and Cao (2014)."
+)
+KMEANS_STARTS = 3
+
+
+def select(
+    votes: Votes,
+    k: int,
+    rng: np.random.Generator,
+    *,
+    representation: Literal["probabilities", "predictions", "correctness"] = "probabilities",
+    algorithm: Literal["kmeans", "agglomerative", "spectral"] = "kmeans",
+    representative: Literal["accuracy", "centroid", "distant", "random"] = "accuracy",
+    weights: Literal["equal", "cluster_size"] = "equal",
+) -> Selection:
+    def distances() -> NDArray:
+        return votes.shared(
+            ("distances", representation), lambda: _distances(votes, representation)
+        )
+
+    seed = int(rng.integers(2**32))
+    if k in (1, votes.n_trees):
+        clusters = np.arange(votes.n_trees) % k
+    elif algorithm == "kmeans":
+        points = votes.shared(("points", representation), lambda: _embed(distances()))
+        clusters = _kmeans(points, k, seed)
+    else:
+        clusters = _by_errors(votes, algorithm, k, seed)
+
+    def unfitness(inside: NDArray) -> NDArray:
+        if representative == "accuracy":
+            return votes.errors[inside]
+        if representative == "random":
+            return rng.random(inside.sum())
+        if representative == "centroid":  # the nearest to it has the least squared distances
+            return distances()[inside][:, inside].mean(1)
+        return -np.sqrt(distances()[inside][:, ~inside]).sum(1) / max(1, (~inside).sum())
+
+    members = clusters == np.unique(clusters)[:, None]
+    kept = [np.flatnonzero(inside)[lowest(unfitness(inside))] for inside in members]
+    fillers = [tree for tree in lowest_first(votes.errors) if tree not in kept][: k - len(kept)]
+    if weights == "equal":
+        return Selection(np.array(kept + fillers))
+    sizes = members.sum(1) - members[:, fillers].sum(1)  # a filler keeps its own vote
+    return Selection(np.array(kept + fillers), weights=np.append(sizes, np.ones(len(fillers))))
+
+
+def libraries(options: Mapping[str, Any]) -> list[str]:
+    return ["sklearn.cluster"]
+
+
+def _distances(votes: Votes, representation: str) -> NDArray:
+    """Squared distances between the trees' vectors over the rows, up to one common factor."""
+    if representation == "correctness":
+        pair = agreement(votes)
+        squared = pair.first_only + pair.second_only
+    elif representation == "predictions":
+        squared = 1 - prediction_agreement(votes)[0]
+    else:
+        gram = _probability_gram(votes)
+        squared = np.add.outer(np.diag(gram), np.diag(gram)) - 2 * gram
+    return np.where(squared < 1e-13, 0, squared)
+
+
+def _probability_gram(votes: Votes) -> NDArray:
+    gram = np.zeros((votes.n_trees, votes.n_trees))
+    scale = np.sqrt(votes.weights / votes.weights.sum())
+    for c in range(votes.n_classes == 2, votes.n_classes):  # of two classes, one tells all
+        tables = [np.ascontiguousarray(tree.probabilities[:, c]) for tree in votes.trees]
+        for rows in blocks(votes.n_rows, votes.n_trees // 4):
+            block = np.empty((votes.n_trees, len(scale[rows])))
+            for table, leaves, out in zip(tables, votes.leaves[:, rows], block, strict=True):
+                table.take(leaves, out=out, mode="clip")
+            block *= scale[rows]
+            gram += block @ block.T
+    return gram
+
+
+def _embed(squared: NDArray) -> NDArray:
+    """Points in as many dimensions as trees, with these distances: all that k-means can see."""
+    centred = squared - squared.mean(0) - squared.mean(1)[:, None] + squared.mean()
+    variances, axes = np.linalg.eigh(-centred / 2)
+    first_twin = (squared == 0).argmax(1)
+    return (axes * np.sqrt(variances.clip(0)))[first_twin]
+
+
+def _kmeans(points: NDArray, k: int, seed: int) -> NDArray:
+    from sklearn.cluster import KMeans
+
+    _, twins = np.unique(points, axis=0, return_inverse=True)
+    if twins.max() < k:
+        return twins
+    with warnings.catch_warnings(action="ignore"):  # of fewer clusters, which are filled up
+        return KMeans(k, n_init=KMEANS_STARTS, tol=0, random_state=seed).fit_predict(points)
+
+
+def _by_errors(votes: Votes, algorithm: str, k: int, seed: int) -> NDArray:
+    from sklearn.cluster import AgglomerativeClustering, SpectralClustering
+
+    pair = agreement(votes)
+    if algorithm == "agglomerative":
+        merger = AgglomerativeClustering(k, metric="precomputed", linkage="complete")
+        return merger.fit_predict(1 - pair.both_wrong)
+    with warnings.catch_warnings(action="ignore"):
+        cutter = SpectralClustering(k, affinity="precomputed", random_state=seed)
+        return cutter.fit_predict((yules_q(pair) + 1) / 2)

@@ -1,0 +1,171 @@
+"""Add the most useful tree k times, or remove the least useful until k are left."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from math import ceil
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairtrim.selection.auc import auc, scored_classes
+from fairtrim.selection.pairs import agreement
+from fairtrim.selection.subforest import SubForest
+from fairtrim.selection.ties import lowest, lowest_first
+from fairtrim.votes.votes import Votes
+
+SOURCE = (
+    "complementariness, margin_distance: Martínez-Muñoz and Suárez (2004); "
+    "reduced_error: Margineantu and Dietterich (1997); drep: Li, Yu and Zhou (2012)."
+)
+MARGIN_TARGET = 0.075
+DREP_SHARE = 0.25
+
+#: The cost of toggling each candidate in the sub-forest as it now stands. The lowest wins.
+Costs = Callable[[NDArray], NDArray]
+
+
+def select(
+    votes: Votes,
+    k: int,
+    rng: np.random.Generator,
+    *,
+    criterion: Literal[
+        "complementariness", "reduced_error", "auc", "margin_distance", "drep"
+    ] = "complementariness",
+    direction: Literal["forward", "backward"] = "forward",
+    start: Literal["empty", "first_class"] = "empty",
+) -> NDArray:
+    backward = direction == "backward"
+    done, steps = votes.shared(
+        ("greedy", criterion, direction, start),
+        lambda: (list[int](), _steps(votes, criterion, backward, start)),
+    )
+    needed = votes.n_trees - k if backward else k
+    done += islice(steps, max(0, needed - len(done)))
+    return np.delete(np.arange(votes.n_trees), done[:needed]) if backward else np.array(done[:k])
+
+
+def check(options: Mapping[str, Any]) -> None:
+    if options["criterion"] == "drep" and options["direction"] == "backward":
+        raise ValueError("Method 'greedy': criterion 'drep' has no backward direction.")
+    plain = (options["criterion"], options["direction"]) == ("complementariness", "forward")
+    if options["start"] != "empty" and not plain:
+        raise ValueError("Method 'greedy': start belongs to forward complementariness alone.")
+
+
+def _steps(votes: Votes, criterion: str, backward: bool, start: str) -> Iterator[int]:
+    """The trees in the order in which they are added or removed: one order serves every size."""
+    forest = SubForest(votes)
+    for tree in range(votes.n_trees if backward else 0):
+        forest.toggle(tree)
+    if criterion != "complementariness":
+        costs = _CRITERIA[criterion](forest)
+    else:
+        costs = _rescues_lost(forest) if backward else _rescues_missed(forest, start)
+    while True:
+        # Backward, the highest index is removed on a tie, so that the lowest is kept.
+        candidates = np.flatnonzero(forest.members == backward)[:: -1 if backward else 1]
+        tree = int(candidates[lowest(costs(candidates))])
+        yield tree
+        forest.toggle(tree)
+
+
+def _rescues_missed(forest: SubForest, start: str) -> Costs:
+    """Minus the rows that a tree gets right and the sub-forest wrong, updated where that changed."""
+    votes = forest.votes
+    wrong = votes.labels != 0 if start == "first_class" else np.ones(votes.n_rows, bool)
+    rescues = votes.share(votes.correct & wrong)
+
+    def costs(candidates: NDArray) -> NDArray:
+        if forest.size:
+            now = forest.predictions() != votes.labels
+            for sign, changed in ((1, now & ~wrong), (-1, wrong & ~now)):
+                rows = np.flatnonzero(changed)
+                rescues[:] += sign * votes.share(votes.correct.take(rows, axis=1), rows)
+            wrong[:] = now
+        return -rescues[candidates]
+
+    return costs
+
+
+def _rescues_lost(forest: SubForest) -> Costs:
+    """The rows that a member gets right and the other members together get wrong."""
+    votes = forest.votes
+
+    def costs(members: NDArray) -> NDArray:
+        rows, settled, swayed = forest.alternatives(members)
+        wrong = settled != votes.labels
+        wrong[rows] = False
+        lost, labels = np.flatnonzero(wrong), votes.labels[rows]
+        rest_wrong = np.stack([predicted != labels for predicted in swayed])
+        surely = votes.share(votes.correct.take(lost, axis=1), lost)[members]
+        return surely + votes.share(votes.correct.take(rows, axis=1)[members] & rest_wrong, rows)
+
+    return costs
+
+
+def _negated_auc(forest: SubForest) -> Costs:
+    votes = forest.votes
+    # Rows that differ only in label or group always score the same, so they are sorted as one.
+    whole_rows = np.ascontiguousarray(votes.leaves.T).view(f"V{votes.leaves[:, 0].nbytes}")[:, 0]
+    _, first, pattern = np.unique(whole_rows, return_index=True, return_inverse=True)
+    patterns = replace(votes, leaves=votes.leaves.take(first, axis=1))
+    sides = {
+        c: [
+            np.bincount(pattern, votes.weights * is_c)
+            for is_c in (votes.labels == c, votes.labels != c)
+        ]
+        for c in scored_classes(votes.labels, votes.n_classes)
+    }
+
+    def costs(candidates: NDArray) -> NDArray:
+        toggled = np.subtract if forest.members[candidates[0]] else np.add
+        total = np.zeros(len(candidates))
+        for c, (positive, negative) in sides.items():
+            sums = forest.sums[c, first]
+            for position, tree in enumerate(candidates):
+                own = votes.trees[tree].probabilities[:, c].take(patterns.leaves[tree])
+                total[position] -= auc(toggled(sums, own) / (forest.size + 1), positive, negative)
+        return total / len(sides)
+
+    return costs
+
+
+def _margin_distance(forest: SubForest) -> Costs:
+    """The change in squared distance, times M/2, from the inner products of the signatures."""
+    votes, pair = forest.votes, agreement(forest.votes)
+    products = (
+        pair.both_right + pair.both_wrong - pair.first_only - pair.second_only
+    ) / votes.n_trees
+    towards_target = MARGIN_TARGET * (1 - 2 * votes.errors)
+
+    def costs(candidates: NDArray) -> NDArray:
+        sign = -1 if forest.members[candidates[0]] else 1
+        return sign * (products @ forest.members - towards_target)[candidates]
+
+    return costs
+
+
+def _drep(forest: SubForest) -> Costs:
+    votes = forest.votes
+
+    def costs(candidates: NDArray) -> NDArray:
+        if not forest.size:
+            return votes.errors
+        agreeing = votes.share(votes.predictions == forest.predictions())[candidates]
+        diverse = lowest_first(agreeing)[: ceil(DREP_SHARE * len(candidates))]
+        errors = np.full(len(candidates), np.inf)
+        errors[diverse] = forest.errors_if_toggled(candidates[diverse])
+        return errors
+
+    return costs
+
+
+_CRITERIA: dict[str, Callable[[SubForest], Costs]] = {
+    "reduced_error": lambda forest: forest.errors_if_toggled,
+    "auc": _negated_auc,
+    "margin_distance": _margin_distance,
+    "drep": _drep,
+}

@@ -1,0 +1,70 @@
+"""What a pruner returns, and the contract that it must keep."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairtrim.votes.votes import Votes
+
+
+class UnmetBoundsWarning(UserWarning):
+    """No forest that was found keeps the fairness bounds, or it predicts almost one class."""
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The kept trees. A pruner may return their indices alone instead."""
+
+    kept: NDArray
+    weights: NDArray | None = None  #: one per kept tree; equal if None
+    #: For each kept tree, new probabilities of shape (nodes, classes).
+    leaf_values: Sequence[NDArray] | None = None
+    #: `heuristic`, `optimal` (proved), `time_limit`, `bounds_met` or `bounds_unmet`.
+    status: str = "heuristic"
+    details: dict[str, Any] = field(default_factory=dict)  #: anything that JSON can hold
+
+    def node_values(self, votes: Votes) -> list[NDArray] | None:
+        """Node values whose plain mean is this sub-forest; None if the trees' own will do."""
+        if self.weights is None:
+            return None if self.leaf_values is None else list(self.leaf_values)
+        values = self.leaf_values or [votes.trees[tree].probabilities for tree in self.kept]
+        return [v * w for v, w in zip(values, self.weights / self.weights.mean(), strict=True)]
+
+    def probabilities(self, votes: Votes) -> NDArray:
+        """The sub-forest's probabilities on the rows of `votes`, shape (classes, rows)."""
+        return votes.mean_probabilities(self.kept, self.node_values(votes))
+
+
+def checked(returned: Any, votes: Votes, k: int, name: str) -> Selection:
+    """A pruner's result in the forest's order, or an error if it is not k different trees."""
+    selection = returned if isinstance(returned, Selection) else Selection(returned)
+
+    def require(holds: Any, fault: str) -> None:
+        if not holds:
+            raise ValueError(f"Method {name!r} must return {k} different trees, but {fault}.")
+
+    kept = np.asarray(list(selection.kept) if np.iterable(selection.kept) else selection.kept)
+    require(kept.ndim == 1, f"it returned {selection.kept!r:.60}, not a list of indices")
+    require(len(kept) == k, f"it returned {len(kept)}")
+    require(kept.dtype.kind in "iu", f"its indices are of type {kept.dtype}, not integers")
+    require(len(set(kept)) == k, f"only {len(set(kept))} of them are different")
+    last = votes.n_trees - 1
+    require(kept.min() >= 0 and kept.max() <= last, f"an index is outside 0 to {last}")
+
+    order = np.argsort(kept)
+    weights, values = selection.weights, selection.leaf_values
+    if weights is not None:
+        weights = np.asarray(weights, float)
+        usable = weights.shape == (k,) and np.isfinite(weights).all() and (weights > 0).all()
+        require(usable, "its weights are not one positive number per tree")
+        weights = weights[order] if np.ptp(weights) else None
+    if values is not None:
+        shapes = [votes.trees[tree].probabilities.shape for tree in kept]
+        require([np.shape(v) for v in values] == shapes, "its leaf values have the wrong shapes")
+        values = [np.asarray(values[position], float) for position in order]
+        proper = all(v.min() >= 0 and np.allclose(v.sum(1), 1) for v in values)
+        require(proper, "its leaf values are not probabilities")
+    return replace(selection, kept=kept[order].astype(np.intp), weights=weights, leaf_values=values)

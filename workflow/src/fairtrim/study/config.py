@@ -1,0 +1,67 @@
+"""A study's configuration: checked in full before any job starts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fairtrim.data.sources import expand
+from fairtrim.selection.registry import find_method
+from fairtrim.study.layout import BASE
+from fairtrim.study.schema import validated
+
+#: Twice the thesis's grid on 51 states × 5 years, and five times that again.
+MAX_JOBS = 500_000
+
+
+def load_study(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The configuration with its defaults, each dataset expanded and each method named."""
+    study = validated(dict(config))
+    study["datasets"] = expand(study["datasets"])
+    study["levels"] = sorted(map(int, study["levels"]))
+    splits, forest = study["splits"], study["forest"]
+    splits.setdefault("folds", 5 if splits["scheme"] == "kfold" else 1)
+    if splits["scheme"] == "kfold" and splits["folds"] < 2:
+        raise ValueError("splits.folds: kfold needs at least 2 folds.")
+    if not forest.get("bootstrap", forest["estimator"] == "random_forest"):
+        for key, needs in (
+            ("splits.prune_on: oob", splits["prune_on"] == "oob"),
+            ("forest.max_samples", forest.get("max_samples")),
+        ):
+            if needs:
+                raise ValueError(f"{key} needs forest.bootstrap: true.")
+
+    study["methods"] = {
+        label: _method(label, entry or {}, splits["prune_on"] == "oob")
+        for label, entry in study["methods"].items()
+    }
+    for key in ("datasets", "methods"):
+        if len({name.casefold() for name in study[key]}) < len(study[key]):
+            raise ValueError(f"{key}: two names differ only in case, and may share a folder.")
+    cells = len(study["methods"]) * len(study["levels"])
+    jobs = len(study["datasets"]) * (3 + 2 * n_splits(study) + 2 * cells)
+    if jobs > MAX_JOBS:
+        raise ValueError(f"The study has {jobs:,} jobs, and the limit is {MAX_JOBS:,}. Divide it.")
+    return study
+
+
+def n_splits(study: Mapping[str, Any]) -> int:
+    """Splits per dataset."""
+    return int(study["splits"]["repeats"] * study["splits"]["folds"])
+
+
+def method_options(entry: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys of a method's entry that its `select` is called with."""
+    return {key: entry[key] for key in sorted(entry) if key not in ("method", "resources")}
+
+
+def _method(label: str, entry: Mapping[str, Any], out_of_bag: bool) -> dict[str, Any]:
+    entry = {"method": label, **entry}
+    try:
+        if label.casefold() == BASE:
+            raise ValueError("this label is reserved for the unpruned forest.")
+        method = find_method(entry["method"])
+        method.check(method_options(entry), out_of_bag)
+    except (ValueError, SyntaxError, ImportError) as error:
+        raise ValueError(f"methods.{label}: {error}") from None
+    return entry | {
+        "resources": {**method.module.get("RESOURCES", {}), **entry.get("resources", {})}
+    }

@@ -1,0 +1,45 @@
+"""Join the jobs' results into the study's tables. Nothing here depends on time or machine."""
+
+import pandas as pd
+
+from fairtrim.common import artifacts
+from fairtrim.metrics.confusion import CELLS
+from fairtrim.study import layout
+from fairtrim.study.job import Job
+
+_KEYS = ["dataset", "split", "method", "level"]
+
+
+def run(job: Job) -> None:
+    per_dataset = [_tables(job, dataset) for dataset in job.settings["datasets"]]
+    for pattern in per_dataset[0]:
+        table = pd.concat([tables[pattern] for tables in per_dataset], ignore_index=True)
+        artifacts.write(job.path(pattern), table)
+
+
+def _tables(job: Job, dataset: str) -> dict[str, pd.DataFrame]:
+    def stacked(pattern: str, cells: list[list], columns: list[str] | None = None) -> pd.DataFrame:
+        frame = pd.concat(
+            artifacts.read(job.path(pattern, dataset=dataset, method=method, level=level), columns)
+            .to_pandas()
+            .assign(dataset=dataset, method=method, level=level)
+            for method, level in cells
+        )
+        return frame[_KEYS + [column for column in frame if column not in _KEYS]]
+
+    cells = job.settings["cells"]
+    scores = stacked(layout.SCORES, cells)
+    main = scores[scores["attribute"] == ""]
+    names = artifacts.read_meta(job.path(layout.DATASET, dataset=dataset))["groups"]
+    groups = main[_KEYS].assign(group=[names] * len(main), **{c: main[c].array for c in CELLS})
+    tally = artifacts.read(job.path(layout.TALLY, dataset=dataset)).to_pandas()
+    tally.insert(0, "dataset", dataset)
+    return {
+        layout.METRICS: main.drop(columns=["attribute", *CELLS]),
+        layout.AUDIT: scores[scores["attribute"] != ""].drop(columns=list(CELLS)),
+        layout.GROUPS: groups.explode(["group", *CELLS]).astype(dict.fromkeys(CELLS, int)),
+        layout.SPLITS: tally,
+        layout.SELECTIONS: stacked(
+            layout.SELECTION, cells[1:], ["split", "kept_indices", "status", "details"]
+        ),
+    }

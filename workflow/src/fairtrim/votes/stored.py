@@ -1,0 +1,73 @@
+"""A split's votes as a Parquet file with one row per array.
+
+Every prune job reads every split's votes, so their layout decides what a study costs. An array is
+stored as its raw bytes in a row group of its own: a job decompresses the arrays that it needs, and
+decodes nothing. The footer gives each array's type and shape.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from fairtrim.common import artifacts
+from fairtrim.votes.votes import Tree, Votes
+
+#: For `artifacts.write`.
+PARQUET_OPTIONS: dict[str, Any] = {
+    "row_group_size": 1,
+    "use_dictionary": False,
+    "write_statistics": False,
+}
+_SCALARS = ("group_names", "threshold", "positive", "class_weights", "min_group_size")
+#: A Parquet value must stay under 2 GiB, so a longer array takes several rows.
+_PIECE_BYTES = 2**28
+
+
+def votes_table(parts: Mapping[str, Votes]) -> tuple[pa.Table, dict[str, Any]]:
+    """The table and the footer for several sets of rows, by name, on one forest."""
+    trees = next(iter(parts.values())).trees
+    arrays = {"trees/ends": np.cumsum([len(tree.left) for tree in trees])}
+    for name, columns in zip(Tree._fields, zip(*trees, strict=True), strict=True):
+        joined = np.concatenate(columns)
+        arrays[f"trees/{name}"] = joined if name == "probabilities" else joined.astype(np.int32)
+    for part, votes in parts.items():
+        for name in ("leaves", "labels", "weights", "groups"):
+            arrays[f"{part}/{name}"] = getattr(votes, name)
+        if votes.out_of_bag is not None:
+            arrays[f"{part}/out_of_bag"] = np.packbits(votes.out_of_bag, axis=1)
+
+    names, pieces, index = [], [], {}
+    for name, array in arrays.items():
+        data = np.ascontiguousarray(array).data.cast("B")
+        starts = range(0, len(data), _PIECE_BYTES)
+        rows = list(range(len(names), len(names) + len(starts)))
+        index[name] = {"dtype": array.dtype.str, "shape": array.shape, "rows": rows}
+        names += [name] * len(rows)
+        pieces += [data[start : start + _PIECE_BYTES] for start in starts]
+    scalars = {part: {key: getattr(v, key) for key in _SCALARS} for part, v in parts.items()}
+    table = pa.table({"array": names, "bytes": pa.array(pieces, pa.large_binary())})
+    return table, {"arrays": index, "parts": scalars}
+
+
+def read_votes(path: Path, part: str) -> Votes:
+    """One part's votes: `prune`, `test`, or `audit/<attribute>`."""
+    file, meta = artifacts.open_file(path)
+
+    def array(name: str) -> NDArray:
+        entry = meta["arrays"][name]
+        column = file.read_row_groups(entry["rows"], ["bytes"], use_threads=False)["bytes"]
+        pieces = [np.frombuffer(piece.as_buffer(), entry["dtype"]) for piece in column]
+        return (np.concatenate(pieces) if pieces[1:] else pieces[0]).reshape(entry["shape"])
+
+    ends = array("trees/ends").tolist()
+    columns = [array(f"trees/{name}") for name in Tree._fields]
+    trees = [Tree(*(c[a:b] for c in columns)) for a, b in zip([0, *ends], ends, strict=False)]
+    rows = {name: array(f"{part}/{name}") for name in ("leaves", "labels", "weights", "groups")}
+    if f"{part}/out_of_bag" in meta["arrays"]:
+        bits = np.unpackbits(array(f"{part}/out_of_bag"), axis=1, count=len(rows["labels"]))
+        rows["out_of_bag"] = bits.view(bool)
+    return Votes(trees, **rows, **meta["parts"][part])

@@ -1,0 +1,138 @@
+"""The votes: all that a pruner knows about a forest."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+
+#: Cells of a trees × rows array that are turned into floats at a time; about a CPU cache's worth.
+_BLOCK_CELLS = 2**18
+
+
+class Tree(NamedTuple):
+    """One tree, by node number."""
+
+    probabilities: NDArray  #: shape (nodes, classes)
+    left: NDArray  #: the children, −1 at a leaf; a child's number is above its parent's
+    right: NDArray
+    sizes: NDArray  #: the training rows that reached the node
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """What each tree says about each row.
+
+    Equal rows are merged and their weights added, so always count rows with `weights`, as `share`
+    does. Classes and groups are numbers from 0.
+    """
+
+    trees: Sequence[Tree]
+    leaves: NDArray  #: the node that a row ends in, shape (trees, rows)
+    labels: NDArray
+    weights: NDArray
+    groups: NDArray | None = None
+    group_names: Sequence[Any] = ()
+    out_of_bag: NDArray | None = None  #: where set, a tree counts only where it is True
+    threshold: float | None = None  #: predict `positive` from this probability on
+    positive: int | None = None
+    class_weights: Sequence[float] | None = None  #: those that the forest was fitted with
+    min_group_size: float = 1
+    _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.trees)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.labels)
+
+    @property
+    def n_classes(self) -> int:
+        return self.trees[0].probabilities.shape[1]
+
+    def probabilities(self, tree: int, rows: NDArray | slice = slice(None)) -> NDArray:
+        """One tree's probabilities, shape (classes, rows)."""
+        return self.trees[tree].probabilities.T.take(self.leaves[tree, rows], axis=1)
+
+    def mean_probabilities(
+        self, kept: Sequence[int] | NDArray, node_values: Sequence[NDArray] | None = None
+    ) -> NDArray:
+        """A sub-forest's probabilities, shape (classes, rows), to the bit as scikit-learn's."""
+        total = np.zeros((self.n_classes, self.n_rows))
+        values = node_values or [self.trees[tree].probabilities for tree in kept]
+        for tree, table in zip(kept, values, strict=True):
+            total += table.T.take(self.leaves[tree], axis=1)
+        return total / len(kept)
+
+    def decide(self, probabilities: NDArray) -> NDArray:
+        """The class predicted from probabilities of shape (classes, ...); the first on a tie."""
+        if self.n_classes != 2:
+            return probabilities.argmax(0).astype(np.min_scalar_type(self.n_classes))
+        if self.threshold is None:
+            second = probabilities[1] > probabilities[0]
+        else:
+            second = (probabilities[self.positive] >= self.threshold) == bool(self.positive)
+        return second.view(np.uint8)
+
+    @cached_property
+    def predictions(self) -> NDArray:
+        """Each tree's class for each row, shape (trees, rows)."""
+        predictions = np.empty(self.leaves.shape, np.min_scalar_type(self.n_classes))
+        for tree, leaves, out in zip(self.trees, self.leaves, predictions, strict=True):
+            self.decide(tree.probabilities.T).take(leaves, out=out, mode="clip")
+        return predictions
+
+    @cached_property
+    def correct(self) -> NDArray:
+        """Whether each tree is right on each row, shape (trees, rows)."""
+        return self.predictions == self.labels
+
+    @cached_property
+    def errors(self) -> NDArray:
+        """Each tree's error rate, on its out-of-bag rows if there is a mask."""
+        if self.out_of_bag is None:
+            return self.share(~self.correct)
+        return ratio(self.share(~self.correct & self.out_of_bag), self.share(self.out_of_bag))
+
+    def share(self, values: NDArray, rows: NDArray | slice = slice(None)) -> NDArray:
+        """The weighted mean over the last axis: for a mask, the share of rows where it holds.
+
+        With `rows`, `values` covers those rows alone and all others count as 0.
+        """
+        weights = self.weights[rows]
+        total = np.zeros(values.shape[:-1])
+        for block in blocks(len(weights), total.size):
+            total += values[..., block] @ weights[block]
+        return total / self._total_weight
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """`compute()`, worked out once for all the methods and sizes that prune these votes."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return self._shared[key]
+
+    @cached_property
+    def _total_weight(self) -> float:
+        return float(self.weights.sum())
+
+
+def blocks(n_rows: int, width: int) -> Iterator[slice]:
+    """Slices of the rows, few enough at a time that `width` floats for each stay in cache."""
+    step = max(_BLOCK_CELLS // max(width, 1), 1024)
+    return (slice(start, start + step) for start in range(0, n_rows, step))
+
+
+def ratio(top: Any, bottom: Any) -> NDArray:
+    """`top / bottom`, and 0 where `bottom` is 0: the rule inside every pruner's score."""
+    return top / np.where(bottom == 0, np.inf, bottom)
+
+
+def node_count(trees: Iterable[Tree]) -> int:
+    """The size of a forest."""
+    return sum(len(tree.left) for tree in trees)
