@@ -15,10 +15,14 @@ include: WORKFLOW / "rules/data.smk"
 include: WORKFLOW / "rules/forest.smk"
 include: WORKFLOW / "rules/prune.smk"
 include: WORKFLOW / "rules/gather.smk"
+include: WORKFLOW / "rules/statistics.smk"
+include: WORKFLOW / "rules/figures.smk"
+include: WORKFLOW / "rules/report.smk"
 
 
 rule all:
     input:
         result(layout.METRICS),
         result(layout.RESOURCES),
+        result(layout.REPORT),
     default_target: True

@@ -25,7 +25,7 @@ class Results:
     #: A dataset's footer and its rows, by the dataset's name.
     describe: Callable[[str], dict[str, Any]]
     rows: Callable[[str], pd.DataFrame]
-    _loaded: dict[str, pd.DataFrame] = field(default_factory=dict)
+    _loaded: dict[str, pd.DataFrame] = field(default_factory=dict, init=False)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in self._loaded:

@@ -1,0 +1,90 @@
+"""What the figures hold, read back from their artists."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from matplotlib.colors import to_hex
+
+from fairtrim.figures import comparisons, data, efficiency, levels, relations
+from fairtrim.figures.palette import colours
+from fairtrim.statistics.pareto import undominated
+from tests.statistics.studies import all_negative, analysed, missing
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
+FAMILIES = (data, levels, comparisons, relations, efficiency)
+METHODS = ["random", "rank", "_x$^$"]
+PARITY = "demographic_parity_difference"
+
+
+def drawn(results):
+    return {plate.kind: plate.figure for family in FAMILIES for plate in family.draw(results)}
+
+
+@pytest.fixture(scope="module")
+def results():
+    """A study of which the figures show the second dataset, and not every method."""
+    whole = analysed(methods=["hidden", *METHODS], bend=missing(600))
+    return replace(whole, plan=replace(whole.plan, datasets=["b"], methods=METHODS))
+
+
+@pytest.fixture(scope="module")
+def figures(results):
+    return drawn(results)
+
+
+def rows(results, method):
+    return results.of("metrics", "b").query("method == @method")
+
+
+def test_lines_are_the_means_in_their_methods_colours(results, figures):
+    lines = figures["lines"].axes[1].lines
+    for line, (method, colour) in zip(lines, colours(METHODS, "random").items(), strict=False):
+        assert to_hex(line.get_color()) == colour
+        np.testing.assert_allclose(
+            line.get_ydata(), rows(results, method).groupby("level")[PARITY].mean()
+        )
+    assert lines[-1].get_ydata()[0] == pytest.approx(rows(results, "base")[PARITY].mean())
+
+
+def test_every_legend_gives_a_method_the_same_colour(figures):
+    seen = [
+        (text.get_text(), to_hex(handle.get_color()))
+        for figure in figures.values()
+        for box in figure.legends
+        for text, handle in zip(box.get_texts(), box.legend_handles, strict=True)
+        if text.get_text() in [*METHODS, "hidden"]
+    ]
+    assert len(seen) > 20 and set(seen) == set(colours(METHODS, "random").items())
+
+
+def test_scatters_and_trajectories_plot_the_metrics(results, figures):
+    deepest = rows(results, "rank").query("level == 90")
+    dots = figures["scatter_methods"].axes[1].lines[-2]
+    np.testing.assert_allclose(dots.get_xydata(), deepest[results.plan.gaps[:2]])
+    end = figures["trajectories"].axes[0].lines[1].get_xydata()
+    np.testing.assert_allclose(end[0], deepest[[PARITY, "accuracy"]].mean())
+
+
+def test_a_lost_level_hangs_below_the_line(figures):
+    won, lost = figures["wins"].axes[0].containers[:2]
+    assert (won[2].get_height(), lost[2].get_height()) == (0, -1)
+
+
+def test_the_pareto_front_keeps_ties_and_drops_the_beaten():
+    costs = np.array([[1, 3], [3, 1], [2, 2], [2, 2], [2, 3], [1, np.nan], [0, np.nan]])
+    assert undominated(costs).tolist() == [True, True, True, True, False, False, True]
+
+
+def test_a_degenerate_study_is_drawn_with_reasons_in_its_empty_panels():
+    options = {"datasets": ["a"], "methods": ["rank"], "levels": [50], "reference": None}
+    figures = drawn(analysed(splits=1, bend=all_negative, **options))
+    assert not {"wins", "trends"} & set(figures)
+    for kind, reason in {
+        "boxes": "undefined",
+        "correlations": "three splits",
+        "ratios": "0.001",
+    }.items():
+        assert reason in figures[kind].axes[-1].texts[0].get_text()
+    for figure in figures.values():
+        figure.get_layout_engine().execute(figure)

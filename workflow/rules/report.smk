@@ -1,0 +1,41 @@
+rule report:
+    input:
+        [result(table) for table in (layout.METRICS, layout.AUDIT, layout.SELECTIONS)],
+        result(layout.EFFICIENCY),
+        expand(result(layout.DATASET), dataset=study["datasets"]),
+        STATISTICS.values(),
+        FIGURES,
+        template=sorted(
+            path
+            for path in (WORKFLOW / "report").rglob("*")
+            if path.suffix in (".html", ".css", ".js")
+        ),
+    output:
+        report(
+            result(layout.REPORT),
+            caption=str(WORKFLOW / "report/captions/report.rst"),
+            category="Report",
+        ),
+    log:
+        log_file("report"),
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(500 + len(study["datasets"]) * len(study["methods"]) ** 2 / 4),
+        runtime=minutes(len(study["datasets"]) / 20),
+    params:
+        task=task(
+            "report",
+            lambda w: {
+                "plan": analysis["plan"],
+                "drawn": analysis["drawn"],
+                "figures": FIGURES,
+                # The datasets as they were written: expanded, they can outgrow a command line.
+                "configuration": study | {"datasets": config["datasets"]},
+            },
+        ),
+    shell:
+        RUN
+
+
+report: WORKFLOW / "report/captions/workflow.rst"

@@ -1,0 +1,63 @@
+from fairtrim.statistics.plan import ANOVA_TABLES, COMPARISON_TABLES, resolve
+
+try:
+    analysis = resolve(study)
+except ValueError as error:
+    raise WorkflowError(f"The configuration is not valid. {error}") from None
+
+STATISTICS = {
+    table: result(layout.STATISTIC.format(table=table, format="parquet"))
+    for table in COMPARISON_TABLES + ANOVA_TABLES
+}
+
+
+rule statistics:
+    input:
+        result(layout.METRICS),
+        result(layout.GROUPS),
+        result(layout.SPLITS),
+    output:
+        expand(result(layout.STATISTIC), table=COMPARISON_TABLES, format=["parquet", "tex"]),
+        report(
+            expand(result(layout.STATISTIC), table=COMPARISON_TABLES, format="csv"),
+            caption=str(WORKFLOW / "report/captions/statistics.rst"),
+            category="Tables",
+        ),
+    log:
+        log_file("statistics"),
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(500 + len(study["datasets"]) * len(study["methods"]) ** 2 / 2, 30),
+        runtime=minutes(per_input_mb=1),
+    params:
+        task=task("statistics", lambda w: {key: analysis[key] for key in ("plan", "tolerances")}),
+    shell:
+        RUN
+
+
+rule anova:
+    input:
+        result(layout.METRICS),
+    output:
+        expand(result(layout.STATISTIC), table=ANOVA_TABLES, format=["parquet", "tex"]),
+        report(
+            expand(result(layout.STATISTIC), table=ANOVA_TABLES, format="csv"),
+            caption=str(WORKFLOW / "report/captions/anova.rst"),
+            category="Tables",
+        ),
+    log:
+        log_file("anova"),
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(400, per_input_mb=20),
+        runtime=minutes(per_input_mb=analysis["permutations"] / 5000),
+    params:
+        task=task(
+            "anova",
+            lambda w: {key: analysis[key] for key in ("plan", "anova_methods", "permutations")}
+            | {"seed": study["seed"]},
+        ),
+    shell:
+        RUN

@@ -1,0 +1,118 @@
+"""Charts and facts that several families of figures use."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from fairtrim.figures.palette import INK, colours, size_title
+from fairtrim.figures.style import DIVERGING, SEQUENTIAL, explain, legend, short
+from fairtrim.statistics.plan import Plan
+from fairtrim.statistics.results import Results
+
+LEVEL = "Trees removed (%)"
+UNPRUNED = "unpruned forest"
+#: Gaps beyond these get panels of their own, but no panel per pair.
+MOST_PAIRED_GAPS = 3
+
+
+def method_colours(plan: Plan) -> dict[str, str]:
+    return colours(plan.methods, plan.reference)
+
+
+def method_legend(figure: Figure, plan: Plan) -> None:
+    legend(figure, {**method_colours(plan), UNPRUNED: INK})
+
+
+def level_colours(plan: Plan) -> dict[int, Any]:
+    shades = sns.color_palette(SEQUENTIAL, len(plan.levels))
+    return dict(zip(plan.levels, shades, strict=True))
+
+
+def level_legend(figure: Figure, plan: Plan, base: bool = True) -> None:
+    named = {f"{level}%": colour for level, colour in level_colours(plan).items()}
+    legend(figure, {"0%": INK, **named} if base else named, "Trees removed")
+
+
+def forests(results: Results, dataset: str) -> pd.DataFrame:
+    """One dataset's pruned forests of the drawn methods, with gaps as sizes."""
+    table = results.sizes
+    return table[(table["dataset"] == dataset) & table["method"].isin(results.plan.methods)]
+
+
+def wrapped(metric: str) -> str:
+    """A metric's title on two lines."""
+    words = size_title(metric).split()
+    return " ".join(words[: len(words) // 2]) + "\n" + " ".join(words[len(words) // 2 :])
+
+
+def boxes(panel: Axes, table: pd.DataFrame, y: str, fliers: bool = True, **options: Any) -> None:
+    """Box plots in the theme's light strokes. `options` go to `seaborn.boxplot`."""
+    if table[y].isna().all():
+        explain(panel, "undefined in every split")
+        return
+    sns.boxplot(
+        table,
+        y=y,
+        ax=panel,
+        legend=False,
+        saturation=1,
+        linewidth=0.6,
+        linecolor=INK,
+        showcaps=False,
+        showfliers=fliers,
+        fliersize=1.5,
+        **options,
+    )
+    panel.set(xlabel=None, ylabel=None)
+
+
+def heat_map(panel: Axes, table: pd.DataFrame, text_size: float = 8) -> None:
+    """Correlations as colours and as numbers. An undefined one is left blank."""
+    panel.pcolormesh(table.to_numpy(float), cmap=DIVERGING, vmin=-1, vmax=1, ec="white", lw=0.5)
+    for (row, column), r in np.ndenumerate(table.to_numpy(float)):
+        if np.isfinite(r):
+            colour = "white" if abs(r) > 0.6 else INK
+            text = f"{r:z.2f}".replace("0.", ".").replace("-", "−")
+            place = {"ha": "center", "va": "center", "in_layout": False}
+            panel.text(column + 0.5, row + 0.5, text, c=colour, size=text_size, **place)  # type: ignore[arg-type]
+    panel.set_xticks(np.arange(table.shape[1]) + 0.5, table.columns)
+    panel.set_yticks(np.arange(table.shape[0]) + 0.5, [short(name, 36) for name in table.index])
+    panel.set(frame_on=False, ylim=(len(table), 0))
+    panel.grid(False)
+
+
+def spider(panel: Axes, gaps: Sequence[str], webs: Mapping[Any, NDArray], reach: float) -> None:
+    """One closed line per colour, over a spoke per gap; all spokes share one scale."""
+    angles = np.pi / 2 - 2 * np.pi * np.arange(len(gaps) + 1) / len(gaps)
+    spokes = np.column_stack([np.cos(angles), np.sin(angles)])
+    rings = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, reach if reach > 0 else 1)[1:]
+    for ring in rings:
+        panel.plot(*(spokes * ring / rings[-1]).T, c="#dde1e5", lw=0.7)
+        panel.text(0.04, ring / rings[-1], f"{ring:g}", size=7, c="#66707a", va="center")
+    for (x, y), gap in zip(spokes, gaps, strict=False):
+        panel.plot([0, x], [0, y], c="#dde1e5", lw=0.7)
+        above = "bottom" if y > -0.01 else "top"
+        panel.text(
+            x, y + (0.08 if y > -0.01 else -0.08), wrapped(gap), size=8, ha="center", va=above
+        )
+    for colour, values in webs.items():
+        points = spokes * np.append(values, values[0])[:, None] / rings[-1]
+        panel.plot(*points.T, c=colour, lw=1.1, marker="o", ms=2, ls="--" if colour == INK else "-")
+    panel.set(xlim=(-1.4, 1.4), ylim=(spokes[:, 1].min() - 0.4, 1.45), aspect="equal")
+    panel.set_axis_off()
+
+
+def level_ticks(plan: Plan, room: int = 20) -> list[int]:
+    """The levels, less those that would crowd an axis with `room` for that many labels."""
+    ticks = plan.levels[:1]
+    for level in plan.levels:
+        if level - ticks[-1] >= max(1, (plan.levels[-1] - plan.levels[0]) / room):
+            ticks.append(level)
+    return ticks

@@ -1,0 +1,146 @@
+"""The contexts of the sections that show the stored tables, for the datasets given."""
+
+import json
+import platform
+from collections.abc import Mapping, Sequence
+from importlib.metadata import distributions
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from fairtrim.metrics.names import GAPS, RATIOS
+from fairtrim.report.words import records
+from fairtrim.statistics.pareto import scenarios
+from fairtrim.statistics.results import BASE, SCENARIO, Results, with_sizes
+
+Context = dict[str, Any]
+_PACKAGES = ("fairtrim", "scikit-learn", "numpy", "scipy", "pandas", "pyarrow", "snakemake")
+
+
+def data(results: Results) -> Context:
+    entries = [
+        results.describe(name) | {"name": name, "people": records(results.of("composition", name))}
+        for name in results.plan.datasets
+    ]
+    return {"title": "Data", "datasets": entries}
+
+
+def levels(results: Results, datasets: Sequence[str]) -> Context:
+    def ends(dataset: str) -> list[Context]:
+        table = results.of("direction", dataset)
+        deepest = table[table["level"] == results.plan.levels[-1]]
+        return [{"name": k, "cells": records(v)} for k, v in deepest.groupby("method", sort=False)]
+
+    return {"title": "Levels", "direction": {dataset: ends(dataset) for dataset in datasets}}
+
+
+def groups(results: Results, datasets: Sequence[str]) -> Context:
+    """Each group's rates, and the audited attributes' gaps, at the deepest level."""
+    plan, changes, audits = results.plan, {}, {}
+    for dataset in datasets:
+        table = results.of("group_changes", dataset)
+        deepest = table[table["level"] == plan.levels[-1]].groupby(["group", "method"], sort=False)
+        changes[dataset] = [records(rates) for _, rates in deepest]
+        audit = with_sizes(results.of("audit", dataset), plan.gaps)
+        audit = audit[audit["level"].isin([0, plan.levels[-1]])]
+        audits[dataset] = [
+            {"attribute": attribute, "method": method, "small": _small(rows)}
+            | rows[plan.gaps].mean().to_dict()
+            for attribute, own in audit.groupby("attribute", sort=False)
+            for method in [BASE, *plan.methods]
+            for rows in [own[own["method"] == method]]
+        ]
+    return {"title": "Groups", "changes": changes, "audits": audits}
+
+
+def _small(rows: pd.DataFrame) -> list[str]:
+    return sorted({name for names in rows["small_groups"].unique() for name in json.loads(names)})
+
+
+def tests(results: Results, datasets: Sequence[str]) -> Context:
+    plan = results.plan
+    versus = plan.reference if plan.reference and len(plan.methods) > 1 else BASE
+
+    def against(name: str, dataset: str) -> pd.DataFrame:
+        table = results.of(name, dataset)
+        return table[(table["versus"] == versus) & table["metric"].isin(plan.metrics)]
+
+    ranks = results["ranks"]
+    ranks = ranks[ranks["level"].isna() & (ranks["n_datasets"] > 1)]
+    return {
+        "title": "Tests",
+        "versus": versus,
+        "wins": {name: records(against("wins", name).query("band == 'all'")) for name in datasets},
+        "paired": {name: records(against("paired", name)) for name in datasets},
+        "ranks": records(ranks),
+    }
+
+
+def bounds(results: Results, datasets: Sequence[str]) -> Context | None:
+    """Bounded gaps on the rows that chose the trees, beside the same on rows that did not."""
+    chosen = results["selections"]
+    chosen = chosen[chosen["status"].isin(["bounds_met", "bounds_unmet"])]
+    joined = chosen[chosen["dataset"].isin(datasets)].merge(
+        results["metrics"], on=[*SCENARIO, "split"]
+    )
+    rows = [
+        {key: forest[key] for key in SCENARIO}
+        | {"metric": metric, "bound": bound, "unmet": forest["status"] == "bounds_unmet"}
+        | {"pruning": details["pruning_rows"][metric], "test": forest[metric]}
+        | {"missed": not _within(metric, forest[metric], bound), "one_class": details["one_class"]}
+        for forest in records(joined)
+        for details in [json.loads(forest["details"])]
+        for metric, bound in details.get("bounds", {}).items()
+    ]
+    if not rows:
+        return None
+    table = pd.DataFrame(rows).astype({"pruning": float})
+    how = dict.fromkeys(["bound", "pruning", "test"], "mean")
+    how |= dict.fromkeys(["unmet", "missed", "one_class"], "sum")
+    table = table.groupby([*SCENARIO, "metric"]).agg(how).reset_index()
+    return {"title": "Bounds", "rows": {k: records(v) for k, v in table.groupby("dataset")}}
+
+
+def _within(metric: str, value: float, bound: float) -> bool:
+    return value >= bound if metric in RATIOS & {*GAPS} else value <= bound
+
+
+def variance(results: Results, datasets: Sequence[str]) -> Context:
+    def shown(name: str) -> pd.DataFrame:
+        table = results[name].fillna({"dataset": "", "response": ""})
+        return table[table["dataset"].isin(["", *datasets])]
+
+    models = shown("anova").groupby(["analysis", "response", "dataset"], sort=False)
+    return {
+        "title": "Factors",
+        "models": [records(terms) for _, terms in models],
+        "skipped": records(shown("anova_notes")),
+    }
+
+
+def efficiency(results: Results, datasets: Sequence[str]) -> Context:
+    entries = {}
+    for dataset in datasets:
+        table = scenarios(results, dataset)
+        pruned = table[table["method"] != BASE].groupby("method", sort=False)
+        jobs = pruned[["work_s", "load_s", "startup_s", "cpu_s"]].mean()
+        stopped = results.of("selections", dataset).query("status == 'time_limit'")["method"]
+        entries[dataset] = {
+            "jobs": records(jobs.join(pruned["max_rss_mb"].max()).reset_index()),
+            "front": records(table[table["on_front"]].sort_values("size_bytes")),
+            "stopped": stopped.value_counts().to_dict(),
+        }
+    return {"title": "Cost", "datasets": entries}
+
+
+def provenance(results: Results, configuration: Mapping[str, Any]) -> Context:
+    return {
+        "title": "Provenance",
+        "configuration": yaml.safe_dump(
+            dict(configuration), sort_keys=False, allow_unicode=True, default_flow_style=None
+        ),
+        "versions": {"Python": platform.python_version()}
+        | {name: found.version for name in _PACKAGES for found in distributions(name=name)},
+        "hashes": {name: results.describe(name)["sha256"] for name in results.plan.datasets},
+    }

@@ -1,0 +1,83 @@
+"""The first screen: how far each forest can be pruned, by which method, at what cost to whom."""
+
+from typing import Any
+
+import pandas as pd
+
+from fairtrim.report.cautions import cautions
+from fairtrim.report.words import records
+from fairtrim.statistics.results import BASE, Results
+from fairtrim.statistics.safety import worst_metrics
+
+
+def context(results: Results) -> dict[str, Any]:
+    checks = results["safety"]
+    return {
+        "title": "Verdicts",
+        "tolerances": dict(zip(checks["metric"], checks["tolerance"], strict=True)),
+        "cards": [_card(results, dataset) for dataset in results.plan.datasets],
+    }
+
+
+def _card(results: Results, dataset: str) -> dict[str, Any]:
+    plan, checks = results.plan, results.of("safety", dataset)
+    deciding = worst_metrics(checks)
+    depths = results.of("verdicts", dataset).set_index("method")["deepest_safe_level"]
+    method, level = _pick(plan.score, checks, deciding, depths)
+    rivals = results.of("wins", dataset)
+    rivals = rivals[(rivals["versus"] == plan.reference) & (rivals["band"] == "all")]
+    rivals = rivals[rivals["metric"].isin(plan.metrics)]
+    costs = results.of("efficiency", dataset).set_index(["method", "level"])
+    summary = _at(results.of("summary", dataset), BASE, 0).set_index("metric")["mean"]
+    groups = results.of("group_changes", dataset)
+    errors = groups[groups["rate"] == "error_rate"]
+    judged = errors[errors["test_rows"] >= results.describe(dataset)["min_group_size"]]
+    return {
+        "dataset": dataset,
+        "safe": bool(depths.max()),
+        "method": method,
+        "level": level,
+        "also": [name for name, depth in depths.items() if depth == level and name != method],
+        "deciding": records(_at(deciding, method, level))[0],
+        "changes": records(_at(checks, method, level)),
+        "base_score": summary[plan.score],
+        "before": costs.loc[BASE, 0].to_dict(),
+        "after": costs.loc[method, level].to_dict(),
+        "losers": _losers(_at(judged, method, level), groups),
+        "worst_case": next(iter(_losers(judged[judged["low"] > 0], groups)), None),
+        "smallest_group": judged["test_rows"].min(),
+        "cautions": cautions(results, dataset),
+        "methods": [
+            {
+                "name": name,
+                "deepest": depth,
+                "levels": records(deciding[deciding["method"] == name]),
+                "rivalry": records(rivals[rivals["method"] == name]),
+            }
+            for name, depth in depths.sort_values(ascending=False, kind="stable").items()
+        ],
+    }
+
+
+def _pick(
+    score: str, checks: pd.DataFrame, deciding: pd.DataFrame, depths: pd.Series
+) -> tuple[str, int]:
+    """The best-scoring method at the deepest safe level, or the nearest miss at the first level."""
+    if level := depths.max():
+        tied = checks[checks["method"].isin(depths.index[depths == level])]
+        scores = tied[(tied["level"] == level) & (tied["metric"] == score)]
+        return scores.loc[scores["change"].idxmax(), "method"], level
+    first = deciding[deciding["level"] == deciding["level"].min()]
+    excess = (first["harm_bound"] / first["tolerance"]).sort_values(kind="stable")
+    return tuple(first.loc[excess.index[0], ["method", "level"]])
+
+
+def _losers(errors: pd.DataFrame, groups: pd.DataFrame) -> list[dict[str, Any]]:
+    """The two rows whose error rate rises most, each with the group's change of selection rate."""
+    keys = ["method", "level", "group"]
+    selected = groups[groups["rate"] == "selection_rate"].set_index(keys)["change"]
+    return records(errors.nlargest(2, "change").join(selected.rename("selection"), on=keys))
+
+
+def _at(table: pd.DataFrame, method: str, level: int) -> pd.DataFrame:
+    return table[(table["method"] == method) & (table["level"] == level)]

@@ -1,0 +1,43 @@
+"""Numbers and rows as a page shows them. An undefined number is a dash."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+
+def _format(spec: str, scale: float = 1) -> Callable[[Any], str]:
+    return lambda value: "–" if pd.isna(value) else format(value * scale, spec).replace("-", "−")
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else _format(".3f")(p)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * int(count != 1)}"
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """A table's rows for a template."""
+    return table.to_dict("records")
+
+
+def significant(value: float) -> str:
+    """Three significant digits, and no exponent for large numbers."""
+    return _format(",.0f" if abs(value) >= 100 else ".3g")(value)
+
+
+percent = _format(".1%")
+
+FILTERS = {
+    "whole": _format(",.0f"),
+    "counted": counted,
+    "number": _format("z.3f"),
+    "fine": _format("z.4f"),
+    "change": _format("+z.4f"),
+    "points": _format("+z.2f", 100),
+    "percent": percent,
+    "significant": significant,
+    "p": p_value,
+}
