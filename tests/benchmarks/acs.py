@@ -52,7 +52,7 @@ def measure(loader, root):
 
 
 def fastest(loader, root):
-    command = [sys.executable, "-m", "tests.benchmarks.acs", loader, str(root)]
+    command = [sys.executable, __file__, loader, str(root)]
     return min(json.loads(subprocess.check_output(command)) for _ in range(RUNS))
 
 

@@ -69,7 +69,7 @@ def test_a_pipeline_with_the_encoder_converts_to_onnx():
         encode(frame, encoding), label
     )
     pipeline = make_pipeline(encoder(encoding), forest)
-    kinds = {name: (types.FloatTensorType, np.float32) for name in frame}
+    kinds = dict.fromkeys(frame, (types.FloatTensorType, np.float32))
     kinds |= dict.fromkeys(["city", "sex", "street"], (types.StringTensorType, object))
     kinds |= dict.fromkeys(["branch", "postcode"], (types.Int64TensorType, np.int64))
     inputs = [(name, tensor([None, 1])) for name, (tensor, _) in kinds.items()]

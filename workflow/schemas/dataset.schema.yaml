@@ -83,10 +83,12 @@ properties:
     minProperties: 1
     additionalProperties: false
     properties: &bounds
-      above: {description: Greater than this number or date., type: [number, string]}
-      at_least: {description: This number or date or a greater one., type: [number, string]}
-      below: {description: Less than this number or date., type: [number, string]}
-      at_most: {description: This number or date or a lesser one., type: [number, string]}
+      above:
+        description: Greater than this number or date.
+        not: &no_bound {type: [boolean, array, object, "null"]}  # YAML's dates have no JSON type
+      at_least: {description: This number or date or a greater one., not: *no_bound}
+      below: {description: Less than this number or date., not: *no_bound}
+      at_most: {description: This number or date or a lesser one., not: *no_bound}
       not:
         description: Any value but this one or these.
         type: [string, number, boolean, array]

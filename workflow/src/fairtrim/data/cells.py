@@ -155,9 +155,10 @@ class _Texts:
         if required or few:
             row = int(np.argmax(self.codes == strays[0])) + 1
             raise ValueError(
-                f"Column {self.name!r} should hold {what}, but has {listed(self.values[strays], 5)} "
-                f"(first in data row {row:,}). List a mark for a missing value under `na_values`, "
-                f"or a column of categories under `categorical`{advice}."
+                f"Column {self.name!r} should hold {what}, but has "
+                f"{listed(self.values[strays], 5)} (first in data row {row:,}). List a mark for a "
+                "missing value under `na_values`, or a column of categories under "
+                f"`categorical`{advice}."
             )
         return False
 
@@ -237,7 +238,8 @@ def _dates(text: _Texts, date_format: str | None) -> pd.Series:
         if most == len(values) and not dates.equals(other):
             raise ValueError(
                 f"In column {text.name!r}, {values[dates != other].iloc[0]!r} may be either of two "
-                f'dates. Set `date_format` to "{form}" or "{rival}", or list it under `categorical`.'
+                f'dates. Set `date_format` to "{form}" or "{rival}", or list the column under '
+                "`categorical`."
             )
     return dates.reindex(values.index)
 

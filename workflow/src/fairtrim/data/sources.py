@@ -85,7 +85,10 @@ def files(spec: Spec, data_dir: str) -> list[str]:
 def settings(spec: Spec, data_dir: str) -> dict[str, Any]:
     """What the job of a dataset is told. Where its files came from makes no difference to it."""
     keys = {key: value for key, value in spec.items() if key != "base_url"}
-    return {"module": module(spec), "files": files(spec, data_dir), "spec": keys}
+    paths = files(spec, data_dir)
+    # Snakemake goes by dates, and so would miss a file that an older one has replaced.
+    sizes = [Path(path).stat().st_size for path in paths if spec["source"] == "file"]
+    return {"module": module(spec), "files": paths, "sizes": sizes, "spec": keys}
 
 
 def downloads(datasets: Mapping[str, Spec], data_dir: str) -> dict[str, dict[str, str]]:
@@ -147,6 +150,8 @@ def _check(spec: Spec) -> None:
         raise ValueError(f"Source {source!r} needs {listed(missing)}.")
     if source == "file":
         _once(as_list(spec["path"]), "path")
+        if any("{" in path for path in as_list(spec["path"])):
+            raise ValueError("Snakemake takes braces in `path` for a wildcard. Rename the file.")
     _once([fold(name) for name in spec.get("columns", [])], "columns")
     for key in ("sensitive", "audit_by"):
         described = attributes(spec.get(key))

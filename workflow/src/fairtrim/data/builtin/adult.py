@@ -8,10 +8,11 @@ from fairtrim.data.keys import Spec
 from fairtrim.data.table import Table
 
 FILES = [Path(__file__).with_name("uci") / f"adult.{part}.xz" for part in ("data", "test")]
-COLUMNS = (
+_HEADER = (
     "age workclass fnlwgt education education-num marital-status occupation relationship race sex "
     "capital-gain capital-loss hours-per-week native-country income"
-).split()
+)
+COLUMNS = _HEADER.split()
 
 
 def load(paths: list[Path], spec: Spec) -> Table:

@@ -8,11 +8,12 @@ from fairtrim.data.keys import Spec
 from fairtrim.data.table import Table
 
 FILE = Path(__file__).with_name("uci") / "german.data.xz"
-COLUMNS = (
+_HEADER = (
     "checking_account duration credit_history purpose amount savings employment installment_rate "
     "sex other_debtors residence_since property age other_plans housing existing_credits job "
     "dependents telephone foreign_worker credit"
-).split()
+)
+COLUMNS = _HEADER.split()
 # Attribute 9 joins sex and marital status. As a feature it would give sex away, so only sex stays.
 _SEX = {"A91": "male", "A92": "female", "A93": "male", "A94": "male", "A95": "female"}
 
