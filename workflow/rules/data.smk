@@ -11,7 +11,7 @@ rule fetch:
     localrule: True
 
 
-# Only a missing file is this rule's output, so Snakemake never deletes or replaces one that is there.
+# Only a missing file can be this rule's output, so Snakemake never deletes one that is there.
 rule download:
     output:
         str(Path(DATA_DIR, "{file}")),
@@ -19,9 +19,9 @@ rule download:
         log_file("download/{file}"),
     wildcard_constraints:
         file=sources.only(DOWNLOADS),
+    localrule: True
     conda:
         ENVIRONMENT
-    localrule: True
     params:
         task=task("download", settings=lambda w: DOWNLOADS[w.file], show_progress=True),
     shell:
@@ -38,7 +38,8 @@ rule dataset:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=memory(500, per_input_mb=40),
+        # Of a survey's file only a few columns are held.
+        mem_mb=memory(500, lambda w: 4 if study["datasets"][w.dataset]["source"] == "acs" else 30),
         runtime=minutes(per_input_mb=0.05),
     params:
         task=task(

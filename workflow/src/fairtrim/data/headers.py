@@ -61,7 +61,7 @@ def _header_row(cells: pd.DataFrame, filled: NDArray, wanted: Collection[str]) -
         (len({fold(cell) for cell in _texts(cells.iloc[n])}.intersection(wanted)), -n)
         for n in np.flatnonzero(2 * counts > counts.max())
     ]
-    return -max(scores)[1]
+    return -int(max(scores)[1])
 
 
 def _check_header(names: list[str], wanted: Collection[str]) -> None:
