@@ -189,10 +189,12 @@ def test_values(tmp_path, text, keys, expected):
         (lines(HEADER, *LINES, "30,5.5,Köl"), "row 81 has 3"),
         (lines(HEADER, *LINES * 9, "1,2,3,4,5,6,7,8,9,10,11,12"), "1,2,3,4"),
         (lines("x,y", "1,a", '2,"b', *["3,c"] * 50), "quote"),
+        ("x;y\n1,5;a\n2,5;a\n3.5;a\n4.5;a\n", "'x' should hold numbers"),
+        ("x,y\n2024-01-30,a\n2024-01-31,a\n30/01/2024,a\n31/01/2024,a\n", "'x' should hold dates"),
         ("", "empty"),
         (lines(HEADER), "no rows"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_doubtful_file_gets_a_message_with_the_cause(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):

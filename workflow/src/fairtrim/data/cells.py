@@ -200,10 +200,13 @@ def _values(
         text.fits(truths, "true or false", True, "")
         return truths
     advice = ", or set `decimal` or `skip_rows`"
-    if kind != "date" and text.fits(numbers, "numbers", bool(entry), advice):
+    # Numbers or dates that are written in two ways must not pass for categories.
+    numeric = text.numbers["."].fillna(text.numbers[","]).notna().all()
+    if kind != "date" and text.fits(numbers, "numbers", bool(entry) or numeric, advice):
         return numbers
     dates = _dates(text, date_format)
-    if text.fits(dates, "dates", bool(entry), ", or set `date_format`"):
+    dated = 3 * dates.count() > len(dates) and text.plain.str.match(_LIKE_A_DATE).all()
+    if text.fits(dates, "dates", bool(entry) or dated, ", or set `date_format`"):
         return dates
     return _categories(text, {}, keep_marks=False)
 

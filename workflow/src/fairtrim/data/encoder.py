@@ -27,20 +27,11 @@ def encoder(encoding: Encoding) -> ColumnTransformer:
 
 
 def _step(entry: dict[str, Any]) -> Any:
+    shared = {"categories": [entry.get("categories")], "dtype": np.float32}
     if entry["kind"] == "one_hot":
-        return OneHotEncoder(
-            categories=[entry["categories"]],
-            handle_unknown="ignore",
-            sparse_output=False,
-            dtype=np.float32,
-        )
+        return OneHotEncoder(handle_unknown="ignore", sparse_output=False, **shared)
     if entry["kind"] == "ordinal":
-        return OrdinalEncoder(
-            categories=[entry["categories"]],
-            handle_unknown="use_encoded_value",
-            unknown_value=UNSEEN,
-            dtype=np.float32,
-        )
+        return OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=UNSEEN, **shared)
     if entry["kind"] == "date":
         return make_pipeline(
             _method(pd.DataFrame.astype, dtype="datetime64[s]"),
@@ -57,10 +48,11 @@ def _method(method: Any, **arguments: Any) -> FunctionTransformer:
 
 
 def _example(entry: dict[str, Any]) -> pd.Series:
-    """One value of the column. Fitting learns nothing from it but the column's name and type."""
+    """One value of the column. Fitting learns nothing from it but the column's name and type.
+
+    A number is an integer, because an imputer that was fitted on floats refuses integers.
+    """
     if "categories" in entry:
         first = entry["categories"][0]
         return pd.Series([first], dtype=object if isinstance(first, str) else float)
-    return pd.Series(
-        [EPOCH if entry["kind"] == "date" else 0]
-    )  # an imputer of floats takes no ints
+    return pd.Series([EPOCH if entry["kind"] == "date" else 0])

@@ -182,7 +182,7 @@ def _acs_parts(name: str, spec: Spec) -> Iterator[tuple[str, dict[str, Any]]]:
         states = [state for state in STATES if state != "DC"]
     else:
         states = [find(state, STATES, "state") for state in as_list(spec["states"])]
-    years = as_list(spec["year"])
+    years = [int(year) for year in as_list(spec["year"])]
     _once(states, "states")
     _once(years, "year")
     for state, year in product(states if per_state else [None], years if per_year else [None]):

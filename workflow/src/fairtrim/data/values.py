@@ -63,9 +63,11 @@ def among(column: pd.Series, wanted: Any, key: str) -> NDArray[np.bool_]:
     rows = np.zeros(len(column), bool)
     for value in as_list(wanted):
         if not (found := equals(column, value)).any():
+            bound = key != "groups" and kind_of(column) == "number"
             raise ValueError(
                 f"`{key}` names {value!r}, which column {column.name!r} never holds. "
                 f"Its values are {listed(distinct(column), 30)}."
+                + (" A threshold is written like {above: 10}." if bound else "")
             )
         rows |= found
     return rows
