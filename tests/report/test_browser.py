@@ -19,7 +19,9 @@ GROUP = "</script><script>document.title = 'ran'</script>"
 
 @pytest.fixture(scope="module")
 def results():
-    return analysed(datasets=DATASETS, methods=["random", METHOD, "<b>"], groups=[GROUP, "_men"])
+    return analysed(
+        datasets=DATASETS, methods=["random", METHOD, "$a$ &lt;<b>"], groups=[GROUP, "_men"]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +51,12 @@ def tab(opened):
 def test_names_stay_text(tab):
     assert tab.title() == "study · fairtrim" and not tab.locator("#marked").count()
     assert all(name in tab.inner_text("main") for name in [*DATASETS, METHOD, GROUP])
-    assert tab.locator(".legendtext").all_text_contents() == ["random", METHOD, "<b>", "unpruned"]
+    assert tab.locator(".legendtext").all_text_contents() == [
+        "random",
+        METHOD,
+        "$a$ &lt;<b>",
+        "unpruned",
+    ]
 
 
 def test_the_explorer_follows_its_controls_and_shows_values_on_hover(tab, results):

@@ -53,7 +53,9 @@ def study(
     tables = {
         "metrics": pd.DataFrame(metrics),
         "groups": pd.DataFrame(cells),
-        "splits": pd.DataFrame(tallies, columns="dataset split role group label rows".split()),
+        "splits": pd.DataFrame(
+            tallies, columns=["dataset", "split", "role", "group", "label", "rows"]
+        ),
         "selections": pd.DataFrame(selections),
         "efficiency": _efficiency(datasets, scenarios),
     }
@@ -113,7 +115,7 @@ def analysed(**options):
 
 
 def missing(count, method="rank", level=90):
-    """A `bend` by which one method misses `count` of the first group's positives from a level on."""
+    """A `bend`: from a level on, one method misses `count` of the first group's positives."""
 
     def bend(counts, dataset, this_method, this_level):
         harmed = this_method == method and this_level >= level

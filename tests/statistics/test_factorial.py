@@ -69,7 +69,7 @@ def test_blocked_p_agrees_with_enumeration():
 
 
 def random_order_pruners(rng, datasets=2, methods=4, splits=8, trees=40, rows=150):
-    """Accuracy of sub-forests: each method drops one forest's trees in a random order of its own."""
+    """Accuracy of sub-forests: each method drops a forest's trees in its own random order."""
     skill = rng.normal(0.3, 0.3, (datasets, splits, trees, 1))
     margins = skill + rng.normal(size=(datasets, splits, 1, rows))
     margins = margins + 2 * rng.normal(size=(datasets, splits, trees, rows))
@@ -104,7 +104,8 @@ def test_blocked_p_is_calibrated_with_nulls():
 
 
 def test_a_better_method_is_found_and_invents_no_interaction():
-    rates = rejections(lambda values, rng: values + [[[0]], [[0]], [[0]], [[0.2]]], 60)["p_blocked"]
+    lead = np.array([0, 0, 0, 0.2])[:, None, None]
+    rates = rejections(lambda values, rng: values + lead, 60)["p_blocked"]
     assert rates.pop("method") == 1
     assert (rates < 0.14).all()
 

@@ -12,9 +12,9 @@ function showDataset() {
   }
 }
 
-// Plotly reads tags and entities in its labels.
+// Plotly reads tags, entities and $formulas$ in its labels.
 function plain(text) {
-  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  return text.replace(/[&<>$]/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
 function axis(choice, dataset) {

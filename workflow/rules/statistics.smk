@@ -28,7 +28,7 @@ rule statistics:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=memory(500 + len(study["datasets"]) * len(study["methods"]) ** 2 / 2, 30),
+        mem_mb=memory(500 + len(study["datasets"]) * len(study["methods"]) ** 2 / 4, 20),
         runtime=minutes(per_input_mb=1),
     params:
         task=task("statistics", lambda w: {key: analysis[key] for key in ("plan", "tolerances")}),

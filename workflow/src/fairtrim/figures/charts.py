@@ -52,7 +52,7 @@ def wrapped(metric: str) -> str:
     return " ".join(words[: len(words) // 2]) + "\n" + " ".join(words[len(words) // 2 :])
 
 
-def boxes(panel: Axes, table: pd.DataFrame, y: str, fliers: bool = True, **options: Any) -> None:
+def boxes(panel: Axes, table: pd.DataFrame, y: str, **options: Any) -> None:
     """Box plots in the theme's light strokes. `options` go to `seaborn.boxplot`."""
     if table[y].isna().all():
         explain(panel, "undefined in every split")
@@ -66,22 +66,21 @@ def boxes(panel: Axes, table: pd.DataFrame, y: str, fliers: bool = True, **optio
         linewidth=0.6,
         linecolor=INK,
         showcaps=False,
-        showfliers=fliers,
         fliersize=1.5,
         **options,
     )
     panel.set(xlabel=None, ylabel=None)
 
 
-def heat_map(panel: Axes, table: pd.DataFrame, text_size: float = 8) -> None:
+def heat_map(panel: Axes, table: pd.DataFrame) -> None:
     """Correlations as colours and as numbers. An undefined one is left blank."""
     panel.pcolormesh(table.to_numpy(float), cmap=DIVERGING, vmin=-1, vmax=1, ec="white", lw=0.5)
     for (row, column), r in np.ndenumerate(table.to_numpy(float)):
         if np.isfinite(r):
             colour = "white" if abs(r) > 0.6 else INK
             text = f"{r:z.2f}".replace("0.", ".").replace("-", "−")
-            place = {"ha": "center", "va": "center", "in_layout": False}
-            panel.text(column + 0.5, row + 0.5, text, c=colour, size=text_size, **place)  # type: ignore[arg-type]
+            x, y = column + 0.5, row + 0.5
+            panel.text(x, y, text, c=colour, size=8, ha="center", va="center", in_layout=False)
     panel.set_xticks(np.arange(table.shape[1]) + 0.5, table.columns)
     panel.set_yticks(np.arange(table.shape[0]) + 0.5, [short(name, 36) for name in table.index])
     panel.set(frame_on=False, ylim=(len(table), 0))

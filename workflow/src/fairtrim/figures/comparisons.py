@@ -61,12 +61,14 @@ def _ratios(plan: Plan, dataset: str, ratios: NDArray) -> Figure:
     colours = charts.method_colours(plan)
     for panel, gap, own in zip(axes, plan.gaps, np.moveaxis(ratios, 2, 0), strict=True):
         places = {"method": plan.methods, "level": plan.levels, "split": range(own.shape[-1])}
-        table = flatten(places, {"ratio": own})  # type: ignore[arg-type]
+        table = flatten(places, {"ratio": own})
         panel.set_title(f"{size_title(gap)}\n{np.isnan(own).mean():.0%} without a ratio", size=9)
         if np.isnan(own).all():
             explain(panel, "the gap is undefined, or never moved by 0.001")
             continue
-        charts.boxes(panel, table, "ratio", False, x="method", hue="method", palette=colours)
+        charts.boxes(
+            panel, table, "ratio", x="method", hue="method", palette=colours, showfliers=False
+        )
         panel.axhline(0, c=INK, ls="--", lw=0.9)
         panel.set_xticks([])
     legend(figure, colours)

@@ -68,7 +68,7 @@ def _features(results: Results, dataset: str) -> Figure:
     matrix = rows[["label", *names]].corr()
     matrix = matrix.where(np.tri(len(matrix), k=-1, dtype=bool)).iloc[1:, :-1]
     figure, (panel,) = panels(title, 1, 1, (8, 1.8 + 0.28 * len(names)))
-    heat_map(panel, matrix, 7.5)
+    heat_map(panel, matrix)
     labels = [short(name, 36) for name in matrix.columns]
     panel.set_xticklabels(labels, rotation=35, ha="right", rotation_mode="anchor")
     return figure

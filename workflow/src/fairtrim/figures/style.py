@@ -11,6 +11,7 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -19,7 +20,6 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from fairtrim.common import artifacts
 from fairtrim.figures.palette import COLOURS, INK
@@ -67,27 +67,27 @@ class Plate:
 
 
 def panels(
-    title: str, count: int, columns: int, size: tuple[float, float] = (2.8, 2.4), **options: object
+    title: str, count: int, columns: int, size: tuple[float, float] = (2.8, 2.4), **options: Any
 ) -> tuple[Figure, list[Axes]]:
-    """A titled figure of `count` panels, row by row, each `size` inches. `options` go to `subplots`."""
+    """A titled figure of panels, row by row, each `size` inches. `options` go to `subplots`."""
     columns = min(columns, count)
     rows = math.ceil(count / columns)
     width = max(6.5, size[0] * columns + 0.5)
     figure = Figure((width, size[1] * rows + 0.9), layout="constrained")
     FigureCanvasAgg(figure)
     figure.suptitle(textwrap.fill(title, int(width * 10)), x=0.01, ha="left")
-    axes = list(np.ravel(figure.subplots(rows, columns, **options)))  # type: ignore[call-overload]
+    axes = list(np.ravel(figure.subplots(rows, columns, **options)))
     for spare in axes[count:]:
         spare.remove()
-    for axis in (axis for panel in axes[:count] for axis in (panel.xaxis, panel.yaxis)):
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    for panel in axes[:count]:
+        panel.locator_params(nbins=5, steps=[1, 2, 5, 10])
     return figure, axes[:count]
 
 
-def legend(figure: Figure, colours: Mapping[str, object], title: str | None = None) -> None:
+def legend(figure: Figure, colours: Mapping[str, Any], title: str | None = None) -> None:
     """A row of named colours under the panels."""
     names = [short(name) for name in colours]
-    handles = [Line2D([], [], color=c, marker="s", ms=7, ls="") for c in colours.values()]  # type: ignore[arg-type]
+    handles = [Line2D([], [], color=c, marker="s", ms=7, ls="") for c in colours.values()]
     fitting = int(figure.get_figwidth() / (0.45 + 0.075 * max(map(len, names))))
     rows = math.ceil(len(names) / max(1, fitting))
     box = figure.legend(

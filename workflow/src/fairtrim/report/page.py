@@ -24,7 +24,7 @@ from fairtrim.statistics.results import Results
 
 #: So many datasets get the long tables. Verdicts, warnings and the explorer cover them all.
 MOST_DETAILED = 12
-#: Above this, figures are embedded at a lower quality, which keeps the page under 15 MB.
+#: Above this, figures are embedded at a lower quality. Four datasets then fit in 15 MB.
 _IMAGE_BYTES = 6_000_000
 
 

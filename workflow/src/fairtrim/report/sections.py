@@ -36,26 +36,41 @@ def levels(results: Results, datasets: Sequence[str]) -> Context:
 
 
 def groups(results: Results, datasets: Sequence[str]) -> Context:
-    """Each group's rates, and the audited attributes' gaps, at the deepest level."""
+    """Group rates and audited gaps, at each method's deepest safe level and at the deepest."""
     plan, changes, audits = results.plan, {}, {}
     for dataset in datasets:
-        table = results.of("group_changes", dataset)
-        deepest = table[table["level"] == plan.levels[-1]].groupby(["group", "method"], sort=False)
-        changes[dataset] = [records(rates) for _, rates in deepest]
-        audit = with_sizes(results.of("audit", dataset), plan.gaps)
-        audit = audit[audit["level"].isin([0, plan.levels[-1]])]
+        safe = results.of("verdicts", dataset).set_index("method")["deepest_safe_level"]
+        shown = pd.DataFrame(
+            [(BASE, 0)]
+            + [
+                (m, n) for m in plan.methods for n in plan.levels if n in (safe[m], plan.levels[-1])
+            ],
+            columns=["method", "level"],
+        )
+        table = shown.merge(results.of("group_changes", dataset)).sort_values(
+            "group", kind="stable"
+        )
+        changes[dataset] = [
+            records(rates) for _, rates in table.groupby(["group", *shown], sort=False)
+        ]
+        audit = shown.merge(with_sizes(results.of("audit", dataset), plan.gaps))
+        audit = audit.sort_values("attribute", kind="stable")
         audits[dataset] = [
-            {"attribute": attribute, "method": method, "small": _small(rows)}
-            | rows[plan.gaps].mean().to_dict()
-            for attribute, own in audit.groupby("attribute", sort=False)
-            for method in [BASE, *plan.methods]
-            for rows in [own[own["method"] == method]]
+            _audited(rows, plan.gaps)
+            for _, rows in audit.groupby(["attribute", *shown], sort=False)
         ]
     return {"title": "Groups", "changes": changes, "audits": audits}
 
 
-def _small(rows: pd.DataFrame) -> list[str]:
-    return sorted({name for names in rows["small_groups"].unique() for name in json.loads(names)})
+def _audited(splits: pd.DataFrame, gaps: list[str]) -> Context:
+    small = {name for names in splits["small_groups"] for name in json.loads(names)}
+    reasons = {json.loads(text).get(gap) for text in splits["undefined"] for gap in gaps}
+    return {
+        **splits.iloc[0][["attribute", "method", "level"]],
+        **splits[gaps].mean(),
+        "small": sorted(small),
+        "undefined": sorted(filter(None, reasons)),
+    }
 
 
 def tests(results: Results, datasets: Sequence[str]) -> Context:
@@ -107,9 +122,11 @@ def _within(metric: str, value: float, bound: float) -> bool:
 
 
 def variance(results: Results, datasets: Sequence[str]) -> Context:
+    within = datasets if len(results.plan.datasets) > 1 else []  # else the pooled model again
+
     def shown(name: str) -> pd.DataFrame:
         table = results[name].fillna({"dataset": "", "response": ""})
-        return table[table["dataset"].isin(["", *datasets])]
+        return table[table["dataset"].isin(["", *within])]
 
     models = shown("anova").groupby(["analysis", "response", "dataset"], sort=False)
     return {

@@ -7,7 +7,7 @@ import pandas as pd
 from fairtrim.report.cautions import cautions
 from fairtrim.report.words import records
 from fairtrim.statistics.results import BASE, Results
-from fairtrim.statistics.safety import worst_metrics
+from fairtrim.statistics.safety import verdicts, worst_metrics
 
 
 def context(results: Results) -> dict[str, Any]:
@@ -22,13 +22,14 @@ def context(results: Results) -> dict[str, Any]:
 def _card(results: Results, dataset: str) -> dict[str, Any]:
     plan, checks = results.plan, results.of("safety", dataset)
     deciding = worst_metrics(checks)
-    depths = results.of("verdicts", dataset).set_index("method")["deepest_safe_level"]
+    stops = results.of("verdicts", dataset).set_index("method")
+    depths = stops["deepest_safe_level"]
     method, level = _pick(plan.score, checks, deciding, depths)
     rivals = results.of("wins", dataset)
     rivals = rivals[(rivals["versus"] == plan.reference) & (rivals["band"] == "all")]
     rivals = rivals[rivals["metric"].isin(plan.metrics)]
     costs = results.of("efficiency", dataset).set_index(["method", "level"])
-    summary = _at(results.of("summary", dataset), BASE, 0).set_index("metric")["mean"]
+    base = _at(results.sizes[results.sizes["dataset"] == dataset], BASE, 0)
     groups = results.of("group_changes", dataset)
     errors = groups[groups["rate"] == "error_rate"]
     judged = errors[errors["test_rows"] >= results.describe(dataset)["min_group_size"]]
@@ -40,7 +41,10 @@ def _card(results: Results, dataset: str) -> dict[str, Any]:
         "also": [name for name, depth in depths.items() if depth == level and name != method],
         "deciding": records(_at(deciding, method, level))[0],
         "changes": records(_at(checks, method, level)),
-        "base_score": summary[plan.score],
+        "base": base[plan.metrics].mean().to_dict(),
+        "stop": stops.loc[method].dropna().to_dict(),
+        "by_score": verdicts(checks[checks["metric"] == plan.score])["deepest_safe_level"].max(),
+        "data_warnings": len(results.describe(dataset)["warnings"]),
         "before": costs.loc[BASE, 0].to_dict(),
         "after": costs.loc[method, level].to_dict(),
         "losers": _losers(_at(judged, method, level), groups),
@@ -73,10 +77,10 @@ def _pick(
 
 
 def _losers(errors: pd.DataFrame, groups: pd.DataFrame) -> list[dict[str, Any]]:
-    """The two rows whose error rate rises most, each with the group's change of selection rate."""
+    """The two rows whose error rate rises most, with the changes of their other rates."""
     keys = ["method", "level", "group"]
-    selected = groups[groups["rate"] == "selection_rate"].set_index(keys)["change"]
-    return records(errors.nlargest(2, "change").join(selected.rename("selection"), on=keys))
+    rates = groups.pivot(index=keys, columns="rate", values="change")
+    return records(errors.nlargest(2, "change").join(rates, on=keys))
 
 
 def _at(table: pd.DataFrame, method: str, level: int) -> pd.DataFrame:

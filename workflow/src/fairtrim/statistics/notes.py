@@ -11,8 +11,8 @@ from fairtrim.statistics.results import Results
 
 def notes(results: Results) -> pd.DataFrame:
     """One sentence per limit of this study: `analysis`, `dataset` (null for all) and `note`."""
-    rows = [(analysis, None, note) for analysis, note in _of_the_design(results)]
-    rows += _of_undefined_metrics(results)
+    general = [(analysis, None, note) for analysis, note in _of_the_design(results)]
+    rows = [*general, *_of_undefined_metrics(results)]
     return pd.DataFrame(rows, columns=["analysis", "dataset", "note"], dtype="string")
 
 

@@ -20,4 +20,4 @@ def undominated(costs: NDArray) -> NDArray:
     """Rows that no other row matches on every cost and beats on one. Undefined counts as worst."""
     costs = np.where(np.isnan(costs), np.inf, costs)
     ours, theirs = costs[:, None], costs[None]
-    return ~((theirs <= ours).all(-1) & (theirs < ours).any(-1)).any(1)
+    return ~np.any(np.all(theirs <= ours, -1) & np.any(theirs < ours, -1), -1)

@@ -87,7 +87,7 @@ def better(metric: str) -> int:
     return int(metric != "selection_rate") if metric in OVERALL else -1
 
 
-def flatten(axes: Mapping[str, Sequence[Any]], columns: Mapping[str, Any]) -> pd.DataFrame:
+def flatten(axes: Mapping[str, Any], columns: Mapping[str, Any]) -> pd.DataFrame:
     """Arrays over named axes as a table with one row per cell."""
     shape = tuple(map(len, axes.values()))
     table = pd.MultiIndex.from_product(list(axes.values()), names=list(axes)).to_frame(index=False)

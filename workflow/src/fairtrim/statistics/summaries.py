@@ -57,7 +57,7 @@ def ranks(results: Results) -> pd.DataFrame:
     columns = {"n_datasets": across.n, "mean": across.value, "sd": across.sd}
     columns |= {"mean_rank": Mean.of(places).value, "friedman_chi2": chi2, "p_friedman": p}
     axes = {"metric": plan.metrics, "level": [None, *plan.levels], "method": plan.methods}
-    return flatten(axes, columns).astype({"level": "Int64"})  # type: ignore[arg-type]
+    return flatten(axes, columns).astype({"level": "Int64"})
 
 
 def _friedman(places: NDArray) -> tuple[NDArray, NDArray]:
