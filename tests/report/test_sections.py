@@ -23,9 +23,9 @@ def test_the_verdict_names_level_method_rivals_and_the_group_that_loses():
 
 
 def test_a_loss_within_the_tolerance_is_still_named():
-    text = verdict(methods=["rank"], reference=None, bend=missing(60))
-    assert "Remove 90%" in text and "women loses most: error rate +0.3" in text
-    assert "Beats" not in text
+    text = verdict(methods=["rank"], reference=None, bend=missing(30))
+    assert "Remove 90%" in text and "women loses most: error rate +0.1" in text
+    assert "Loses to" not in text
 
 
 def test_nothing_is_recommended_when_the_first_level_fails():

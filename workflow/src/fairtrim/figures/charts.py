@@ -91,10 +91,11 @@ def spider(panel: Axes, gaps: Sequence[str], webs: Mapping[Any, NDArray], reach:
     """One closed line per colour, over a spoke per gap; all spokes share one scale."""
     angles = np.pi / 2 - 2 * np.pi * np.arange(len(gaps) + 1) / len(gaps)
     spokes = np.column_stack([np.cos(angles), np.sin(angles)])
-    rings = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(0, reach if reach > 0 else 1)[1:]
+    rings = MaxNLocator(6, steps=[1, 2, 3, 5, 10]).tick_values(0, reach if reach > 0 else 1)[1:]
     for ring in rings:
         panel.plot(*(spokes * ring / rings[-1]).T, c="#dde1e5", lw=0.7)
-        panel.text(0.04, ring / rings[-1], f"{ring:g}", size=7, c="#66707a", va="center")
+    scale = f"centre 0\nedge {rings[-1]:g}"
+    panel.text(-1.05, 0.9, scale, size=7, c="#66707a", va="top", in_layout=False)
     for (x, y), gap in zip(spokes, gaps, strict=False):
         panel.plot([0, x], [0, y], c="#dde1e5", lw=0.7)
         above = "bottom" if y > -0.01 else "top"

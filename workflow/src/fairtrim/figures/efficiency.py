@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from fairtrim.figures import charts
 from fairtrim.figures.palette import GREY, INK, size_title
 from fairtrim.figures.style import Plate, explain, legend, panels, short
-from fairtrim.statistics.pareto import scenarios
+from fairtrim.statistics.pareto import scenarios, undominated
 from fairtrim.statistics.plan import Plan
-from fairtrim.statistics.results import BASE, Results
+from fairtrim.statistics.results import BASE, Results, better
 
 _COSTS = {"work_s": "Own work\n(s)", "cpu_s": "Job CPU\n(s)", "max_rss_mb": "Job memory\n(MB)"}
 _PHASES = {
@@ -45,6 +45,9 @@ def _pareto(plan: Plan, dataset: str, table: pd.DataFrame) -> Figure:
         if table[[x, y]].dropna().empty:
             explain(panel, "undefined in every split")
             continue
+        signed = table[[x, y]].mul([1, -better(y)])
+        edge = table[undominated(signed.to_numpy(float))].sort_values(x)
+        panel.step(edge[x], edge[y], where="post", c=INK, lw=0.7, zorder=0.9)
         area = np.where(table["on_front"], 26, 14)
         panel.scatter(table[x], table[y], area, fc=list(faces), ec=list(edges), lw=0.7)
     charts.method_legend(figure, plan)

@@ -90,7 +90,7 @@ def _boxes(results: Results, dataset: str, base: NDArray) -> Figure:
 
 
 def _spiders(plan: Plan, dataset: str, means: NDArray, base: NDArray) -> Figure:
-    figure, axes = panels(f"{dataset}: mean gaps per level", len(plan.methods), 3, (3.1, 2.7))
+    figure, axes = panels(f"{dataset}: mean gaps per level", len(plan.methods), 3, (3.1, 3.1))
     reach = np.fmax.reduce(np.append(means, base))
     for panel, method, own in zip(axes, plan.methods, means, strict=True):
         webs = dict(zip(charts.level_colours(plan).values(), own, strict=True))

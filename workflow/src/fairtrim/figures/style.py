@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
@@ -28,7 +27,6 @@ from fairtrim.figures.palette import COLOURS, INK
 DIVERGING = "RdBu_r"
 SEQUENTIAL = "viridis_r"
 
-mpl.use("agg")
 sns.set_theme(
     context="paper",
     style="whitegrid",
@@ -49,6 +47,8 @@ sns.set_theme(
         "xtick.labelsize": 8,
         "ytick.labelsize": 8,
         "legend.frameon": False,
+        "figure.constrained_layout.h_pad": 0.08,
+        "figure.constrained_layout.w_pad": 0.08,
         "figure.dpi": 130,
         "figure.titlesize": 11,
         "figure.titleweight": "bold",
@@ -80,7 +80,7 @@ def panels(
     for spare in axes[count:]:
         spare.remove()
     for panel in axes[:count]:
-        panel.locator_params(nbins=5, steps=[1, 2, 5, 10])
+        panel.locator_params(nbins=6, steps=[1, 2, 5, 10])
     return figure, axes[:count]
 
 

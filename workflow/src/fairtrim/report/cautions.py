@@ -10,8 +10,8 @@ from fairtrim.common.messages import listed
 from fairtrim.report.words import counted, percent
 from fairtrim.statistics.results import BASE, Results
 
-#: A forest is nearly one-class when it predicts a class less than this times as often as it occurs.
-ONE_CLASS = 0.25
+#: A forest predicts almost one class if the other gets less than this much of its true share.
+ONE_CLASS = 0.2
 
 
 def cautions(results: Results, dataset: str) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from fairtrim.metrics.names import GAPS, RATIOS
+from fairtrim.metrics.names import RATIOS
 from fairtrim.report.words import records
 from fairtrim.statistics.pareto import scenarios
 from fairtrim.statistics.results import BASE, SCENARIO, Results, with_sizes
@@ -118,7 +118,8 @@ def bounds(results: Results, datasets: Sequence[str]) -> Context | None:
 
 
 def _within(metric: str, value: float, bound: float) -> bool:
-    return value >= bound if metric in RATIOS & {*GAPS} else value <= bound
+    """A ratio's bound is a floor, and a difference's a ceiling."""
+    return (bound - value if metric in RATIOS else value - bound) <= 1e-12
 
 
 def variance(results: Results, datasets: Sequence[str]) -> Context:
