@@ -17,6 +17,7 @@ include: WORKFLOW / "rules/prune.smk"
 include: WORKFLOW / "rules/gather.smk"
 include: WORKFLOW / "rules/statistics.smk"
 include: WORKFLOW / "rules/figures.smk"
+include: WORKFLOW / "rules/representative.smk"
 include: WORKFLOW / "rules/report.smk"
 
 

@@ -16,3 +16,7 @@ methods:
   greedy: {criterion: complementariness}
   cluster: {algorithm: kmeans}
   miqp: {pairwise: combined_error}
+
+# Which fairness metrics to watch. A small run: config/representative.yaml has the paper's size.
+# Add the model `subforest` to see which of them move together under pruning.
+representative: {models: [logit], n_models: 200, n_rounds: 5}

@@ -1,17 +1,22 @@
 import runpy
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 import pytest
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from fairtrim.common import artifacts
 from fairtrim.common.bundle import WORKFLOW
+from fairtrim.figures.palette import metric_title
 from fairtrim.figures.representative import plates
 from fairtrim.metrics.names import GAPS, SIGNED, THESIS_GAPS
+from fairtrim.report import representative, words
 from fairtrim.representative import plan
 from fairtrim.representative.stored import load_findings
 from fairtrim.representative.tables import signed_forms
 from fairtrim.study import layout
+from fairtrim.study.config import load_study
 from fairtrim.study.job import Job
 from fairtrim.study.jobs import representative_block, representative_tables
 from tests.representative.rows import population
@@ -20,16 +25,15 @@ NAME = "<b>$a$_"
 
 
 def study(**keys):
-    defaults = {
-        **{"datasets": None, "models": ["logit", "knn", "subforest"], "n_trees": None},
-        **{"n_models": 20, "n_rounds": 3, "rounds_per_job": 2, "sample_size": 60},
-        **{"test_size": 0.25, "threshold": 0.85, "absolute": False, "exact": False},
-    }
-    return {
-        **{"seed": 1, "device": "cpu", "forest": {"n_estimators": 20, "max_depth": 3}},
-        **{"datasets": {NAME: {}, "flat": {}}, "analysis": {"gaps": list(THESIS_GAPS)}},
-        "representative": defaults | keys,
-    }
+    small = {"n_models": 20, "n_rounds": 3, "rounds_per_job": 2, "sample_size": 60}
+    chosen = {"models": ["logit", "knn", "subforest"], "threshold": 0.85}
+    return load_study(
+        {
+            "datasets": {name: {"source": "german"} for name in (NAME, "flat")},
+            "forest": {"n_estimators": 20, "max_depth": 3},
+            "representative": small | chosen | keys,
+        }
+    )
 
 
 def run(root, study, privileged="m"):
@@ -111,11 +115,11 @@ def test_every_gap_has_its_signed_forms():
 def test_the_graph_marks_the_representatives_and_says_when_there_are_none(found):
     figures = {(plate.kind, plate.dataset): plate.figure for plate in plates(found)}
     assert len(figures) == 7
-    texts = figures["clusters", NAME].axes[0].texts
+    texts = figures["metric_clusters", NAME].axes[0].texts
     assert len(texts) == 16
     bold = [text.get_text() for text in texts if text.get_weight() == "bold"]
     assert bold == list(found.clusters(NAME, "logit"))
-    assert "No metric varies" in figures["clusters", "flat"].axes[2].texts[0].get_text()
+    assert "No metric varies" in figures["metric_clusters", "flat"].axes[2].texts[0].get_text()
 
 
 def test_the_claims_are_printed(found, root, capsys):
@@ -126,3 +130,31 @@ def test_the_claims_are_printed(found, root, capsys):
     compared = script["compare"](found, [(NAME, "logit"), (NAME, "knn")])
     assert compared["largest"] == pytest.approx(distance.max(axis=None))
     assert compared["mean"] == pytest.approx(distance.sum().sum() / (16 * 15))
+
+
+def section(found, dataset):
+    loader = FileSystemLoader(WORKFLOW / "report")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.filters |= words.FILTERS | {"metric": metric_title}
+    environment.globals["gallery"] = defaultdict(list)
+    context = representative.context(found, [dataset])
+    return context, environment.get_template("sections/representative.html").render(section=context)
+
+
+def test_the_report_names_the_representatives_their_opposites_and_what_the_gaps_miss(found):
+    context, html = section(found, NAME)
+    logit, r = context["findings"][0], found.matrix(NAME, "logit")
+    nearest = abs(r[["selection_diff", "tpr_diff", "fpr_diff", "precision_diff"]]).max(axis=1)
+    assert logit["uncovered"] == nearest.index[nearest < 0.85].tolist() != []
+    assert f"They miss {', '.join(logit['uncovered'])}." in html
+    leaders = list(found.clusters(NAME, "logit"))
+    assert f"{len(leaders)} metrics can stand for all 16" in html
+    assert 2 * len(logit["opposed"]) == (r.loc[leaders, leaders] <= -0.5).sum().sum() > 0
+    assert NAME not in html
+    assert "&lt;b&gt;$a$_" in html
+
+
+def test_the_report_says_when_nothing_varies(found):
+    _, html = section(found, "flat")
+    assert "No metric varies" in html
+    assert "precision_diff (never defined)" in html

@@ -5,6 +5,7 @@ rule report:
         expand(result(layout.DATASET), dataset=study["datasets"]),
         STATISTICS.values(),
         FIGURES,
+        REPRESENTATIVE,
         template=sorted(
             path
             for path in (WORKFLOW / "report").rglob("*")

@@ -5,7 +5,7 @@ REPRESENTATIVE_TABLES = expand(
 )
 REPRESENTATIVE_FIGURES = result(layout.FIGURES.format(family="representative"))
 
-# What the target `all` adds.
+# What the report reads.
 REPRESENTATIVE = [*REPRESENTATIVE_TABLES, REPRESENTATIVE_FIGURES] if study["representative"] else []
 
 if study["representative"]:

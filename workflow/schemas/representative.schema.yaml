@@ -1,9 +1,8 @@
 description: >-
   Find the few of the sixteen signed metrics that stand for the rest, per dataset and model. Left
   out or null, the study does not run it. docs/representative-metrics.md explains the method.
-type: [object, "null"]
+type: object
 additionalProperties: false
-default: null
 properties:
   datasets:
     description: The datasets to run it on; by default all of the study's.

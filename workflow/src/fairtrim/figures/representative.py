@@ -24,10 +24,10 @@ _NUMBER = {name: f"f{number}" for number, name in enumerate(SIGNED, 1)}
 def plates(found: Findings) -> Iterator[Plate]:
     """Every figure."""
     for dataset in found.datasets:
-        yield Plate("clusters", clusters(found, dataset), dataset)
-        yield Plate("correlations", correlations(found, dataset), dataset)
-        yield Plate("rounds", rounds(found, dataset), dataset)
-    yield Plate("thresholds", thresholds(found))
+        yield Plate("metric_clusters", clusters(found, dataset), dataset)
+        yield Plate("metric_correlations", correlations(found, dataset), dataset)
+        yield Plate("metric_rounds", rounds(found, dataset), dataset)
+    yield Plate("metric_thresholds", thresholds(found))
 
 
 def rounds(found: Findings, dataset: str) -> Figure:

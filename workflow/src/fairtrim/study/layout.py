@@ -20,6 +20,7 @@ EFFICIENCY = "efficiency.parquet"
 BASE = "base"
 
 DRAWS = "representative/draws/{dataset}/{model}/{first}-{last}.parquet"
+SAMPLED = "representative"
 REPRESENTATIVE = "representative/{table}.{format}"
 STATISTIC = "stats/{table}.{format}"
 FIGURES = "figures/{family}"

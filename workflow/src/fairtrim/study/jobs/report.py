@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from fairtrim.common import artifacts
-from fairtrim.report import explorer, page, sections, verdicts
+from fairtrim.report import explorer, page, representative, sections, verdicts
+from fairtrim.representative.stored import load_findings
 from fairtrim.statistics.plan import Plan
 from fairtrim.study import layout
 from fairtrim.study.job import Job
@@ -14,6 +15,10 @@ def run(job: Job) -> None:
     results, settings = open_results(job), job.settings
     drawn, configuration = Plan(**settings["drawn"]), settings["configuration"]
     datasets = page.detailed(results.plan, drawn)
+    folders, to_watch = list(map(Path, settings["figures"])), None
+    if configuration["representative"]:
+        to_watch = representative.context(load_findings(job.root / layout.SAMPLED), datasets)
+        folders.append(job.path(layout.FIGURES, family="representative"))
     contexts = {
         "verdicts": verdicts.context(results),
         "explorer": explorer.context(results),
@@ -23,11 +28,11 @@ def run(job: Job) -> None:
         "bounds": sections.bounds(results, datasets),
         "tests": sections.tests(results, datasets),
         "relations": {"title": "Trade-offs"} if drawn.datasets else None,
+        "representative": to_watch,
         "variance": sections.variance(results, datasets),
         "efficiency": sections.efficiency(results, datasets),
         "provenance": sections.provenance(results, configuration),
     }
-    folders = map(Path, settings["figures"])
     html = page.render(configuration["name"], results, drawn, contexts, folders)
     with artifacts.whole(job.path(layout.REPORT)) as path:
         path.write_text(html, encoding="utf-8")

@@ -42,9 +42,8 @@ def run(job: Job) -> None:
 
 
 def _subforests(settings: dict[str, Any], meta: dict[str, Any]) -> Model:
-    from sklearn.ensemble import RandomForestClassifier  # seconds that the others need not pay
-
+    from fairtrim.forest.table import new_forest  # scikit-learn takes seconds to load
     from fairtrim.representative.subforests import Subforests
 
-    forest = RandomForestClassifier(**settings["forest"])
+    forest = new_forest(settings["forest"])
     return Subforests(forest, settings["n_trees"], meta["decision_threshold"])

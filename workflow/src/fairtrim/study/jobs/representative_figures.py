@@ -8,5 +8,5 @@ from fairtrim.study.job import Job
 
 
 def run(job: Job) -> None:
-    found = load_findings(job.path(layout.REPRESENTATIVE, table="counts", format="parquet").parent)
+    found = load_findings(job.root / layout.SAMPLED)
     save_all(plates(found), job.path(layout.FIGURES, family="representative"))
