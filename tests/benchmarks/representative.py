@@ -98,6 +98,7 @@ def main(device: str = "cpu"):
             f"{name}: {slow:.1f} s against {fast:.2f} s per 1,000 models, {slow / fast:.1f} times"
         )
         if name == "nn":
+            print("nn: part of that gain comes from training in a quarter of the steps")
             compare_networks(timed(small, LOOP_ROUNDS)[1], theirs)
         else:
             wanted = predictions(partial(one_by_one, CONVERGED[name]), round_)
