@@ -16,6 +16,7 @@ methods:
   greedy: {criterion: complementariness}
   cluster: {algorithm: kmeans}
   miqp: {pairwise: combined_error}
+  fair: {constraints: {demographic_parity_difference: 0.02}, refit_leaves: true}
 
 # Which fairness metrics to watch. A small run: config/representative.yaml has the paper's size.
 # Add the model `subforest` to see which of them move together under pruning.

@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -19,8 +20,10 @@ except ValueError as error:
 ROOT = f"results/{study['name']}"
 plan = Plan(study, ROOT)
 ENVIRONMENT = str(BUNDLE / "envs/fairtrim.yaml")
-PYTHON = sys.executable
-RUN = "{PYTHON:q} -m fairtrim.study.run {params.task:q} {threads} {log:q}"
+
+# Jobs use Snakemake's own Python. Its path stays out of the command, where a move would rerun all.
+os.environ.update(FAIRTRIM_PYTHON=sys.executable)
+RUN = '"$FAIRTRIM_PYTHON" -m fairtrim.study.run {params.task:q} {threads} {log:q}'
 
 
 wildcard_constraints:

@@ -34,13 +34,25 @@ if study["representative"]:
         conda:
             ENVIRONMENT
         resources:
-            gpu=lambda w: int(sampling.device(study, w.model) == "cuda"),
             mem_mb=memory(1000, per_input_mb=600),
             runtime=minutes(sampling.block_minutes(study), per_input_mb=5),
         params:
             task=task("representative_block", lambda w: sampling.block_settings(study, w.model)),
         shell:
             RUN
+
+    # The same job with a GPU, under a name that the SLURM profile can send to the GPU partition.
+    use rule representative_block as representative_gpu with:
+        wildcard_constraints:
+            model=sources.only(sampling.gpu_models(study)),
+            first=r"\d+",
+            last=r"\d+",
+        resources:
+            gpu=1,
+            mem_mb=memory(3000, per_input_mb=600),
+            runtime=minutes(sampling.block_minutes(study) / 10, per_input_mb=5),
+
+    ruleorder: representative_gpu > representative_block
 
     rule representative_tables:
         input:

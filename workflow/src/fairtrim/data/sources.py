@@ -4,7 +4,7 @@ The Snakefile imports this while it is parsed, so it loads nothing heavy.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import product
@@ -106,7 +106,7 @@ def downloads(datasets: Mapping[str, Spec], data_dir: str) -> dict[str, dict[str
     }
 
 
-def only(names: Mapping[str, Any]) -> str:
+def only(names: Iterable[str]) -> str:
     """A regular expression that matches these names and nothing else."""
     return "|".join(map(re.escape, names)) or "(?!)"
 

@@ -28,9 +28,9 @@ def blocks(study: Study) -> list[dict[str, Any]]:
     ]
 
 
-def device(study: Study, model: str) -> str:
-    """Where a model's jobs run."""
-    return study["device"] if model in BATCHED else "cpu"
+def gpu_models(study: Study) -> list[str]:
+    """The models whose jobs run on a GPU."""
+    return list(BATCHED) if study["device"] == "cuda" else []
 
 
 def block_settings(study: Study, model: str) -> dict[str, Any]:
@@ -39,7 +39,8 @@ def block_settings(study: Study, model: str) -> dict[str, Any]:
     settings = {key: keys[key] for key in ("n_models", "sample_size", "test_size")}
     if model == "subforest":
         settings |= {"forest": study["forest"], "n_trees": keys["n_trees"]}
-    return settings | {"seed": study["seed"], "device": device(study, model)}
+    device = "cuda" if model in gpu_models(study) else "cpu"
+    return settings | {"seed": study["seed"], "device": device}
 
 
 def table_settings(study: Study) -> dict[str, Any]:

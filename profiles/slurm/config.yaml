@@ -1,0 +1,19 @@
+# `snakemake --profile slurm`. Your cluster's names go here, and nowhere else.
+
+default-resources:
+  # slurm_account: my-project     # unset: your default account
+  # slurm_partition: batch        # unset: the cluster's default partition
+  mem_mb: 2000
+  runtime: 30
+
+set-resources:
+  representative_gpu:             # the one rule that uses a GPU, and only with `device: cuda`
+    slurm_partition: gpu
+
+executor: slurm
+jobs: 100                         # queued or running at a time
+local-cores: 2                    # for the trivial rules, which stay on the submitting host
+retries: 2                        # each with twice the memory and time
+keep-going: true
+latency-wait: 60
+slurm-init-seconds-before-status-checks: 5

@@ -1,0 +1,112 @@
+"""`fair` with 10 of 100 trees against fairlearn's ThresholdOptimizer on all 100.
+
+python -m tests.benchmarks.fair
+"""
+
+import warnings
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from fairlearn.postprocessing import ThresholdOptimizer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import train_test_split
+from threadpoolctl import threadpool_limits
+
+import fairtrim
+from tests.benchmarks.tools import census, data_folder, timed
+
+BOUND, SPLITS = 0.02, 5
+PEER = {
+    "demographic_parity_difference": {"constraints": "demographic_parity", "tol": BOUND},
+    "equalized_odds_difference": {"constraints": "equalized_odds"},
+}
+
+
+def adult():
+    files = {"adult.data": 0, "adult.test": 1}
+    table = pd.concat(
+        pd.read_csv(
+            data_folder() / "uci" / name,
+            header=None,
+            skiprows=skip,
+            skipinitialspace=True,
+            na_values="?",
+        )
+        for name, skip in files.items()
+    ).dropna()
+    label, sex = table.pop(14).str.startswith(">").to_numpy(int), table.pop(9) == "Male"
+    features = pd.get_dummies(table.rename(columns=str)).assign(SEX=sex.to_numpy())
+    return features.astype("float32"), label, sex.to_numpy(int)
+
+
+def thirds(y, groups, seed):
+    """Half of the rows to fit, a quarter to prune and a quarter to test."""
+    strata = y * 100 + groups
+    fit, rest = train_test_split(
+        np.arange(len(y)), test_size=0.5, stratify=strata, random_state=seed
+    )
+    return fit, *train_test_split(rest, test_size=0.5, stratify=strata[rest], random_state=seed)
+
+
+def one_split(X, y, sex, depth, seed):
+    fit, prune, test = thirds(y, sex, seed)
+    forest = RandomForestClassifier(max_depth=depth, min_samples_split=10, random_state=seed)
+    fitting, _ = timed(forest.fit, X[fit], y[fit])
+
+    def scores(predicted):
+        return fairtrim.audit(y[test], predicted, sensitive_features=sex[test]).metrics
+
+    base = scores(forest.predict(X[test]))
+    for gap, settings in PEER.items():
+        peer = ThresholdOptimizer(estimator=forest, prefit=True, **settings)
+        peer.fit(X[prune], y[prune], sensitive_features=sex[prune])
+        theirs = scores(peer.predict(X[test], sensitive_features=sex[test], random_state=seed))
+        pruning, small = timed(
+            fairtrim.prune, forest, X[prune], y[prune], method="fair", n_trees=10,
+            sensitive_features=sex[prune], constraints={gap: BOUND}, refit_leaves=True,
+        )  # fmt: skip
+        ours = scores(small.predict(X[test]))
+        yield {
+            "bounded": gap.removesuffix("_difference"),
+            "base_gap": base[gap],
+            "pruning_gap": small.pruning_details_["pruning_rows"][gap],
+            "gap": ours[gap],
+            "peer_gap": theirs[gap],
+            "accuracy": ours["accuracy"],
+            "over_peer": ours["accuracy"] - theirs["accuracy"],
+            "time_F": pruning / fitting,
+        }
+
+
+def main():
+    tables = {"adult": adult(), "income": census("income"), "travel": census("travel")}
+    for with_sex in (True, False):
+        rows = []
+        for (name, (X, y, sex)), depth, seed in product(tables.items(), (8, None), range(SPLITS)):
+            X = (X if with_sex else X.drop(columns="SEX")).to_numpy()
+            rows += [
+                {"table": name, "depth": depth or "any", **row}
+                for row in one_split(X, y, sex, depth, seed)
+            ]
+        means = pd.DataFrame(rows).groupby(["table", "depth", "bounded"], sort=False).mean()
+        if with_sex:
+            means["targets"] = [verdict(*key, row) for key, row in means.iterrows()]
+        print(
+            f"\nSex is {'a' if with_sex else 'no'} feature. Means over {SPLITS} splits, on test rows:"
+        )
+        print(means.round(4).to_string(), flush=True)
+
+
+def verdict(table, depth, bounded, row):
+    missed = {
+        "gap": row["gap"] > (0.04 if (table, bounded) == ("adult", "equalized_odds") else 0.03),
+        "accuracy": row["over_peer"] < (-0.003 if depth == 8 else -0.01),
+        "time": row["time_F"] > 1,
+    }
+    return "MISSED " + ", ".join(k for k in missed if missed[k]) if any(missed.values()) else "met"
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        main()

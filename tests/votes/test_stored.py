@@ -1,0 +1,52 @@
+from dataclasses import replace
+
+import numpy as np
+
+from fairtrim.api.rows import gather_votes, read_model, read_rows
+from fairtrim.common import artifacts
+from fairtrim.selection.result import Selection
+from fairtrim.selection.stored import read_selection, selections_table
+from fairtrim.votes import stored
+from tests.forests import example
+
+
+def votes_of(forest, X, y):
+    model = read_model(forest, 0.4, None)
+    return gather_votes(model, read_rows(model, X, y, X[:, 0] > 0, None))
+
+
+def test_merged_votes_hold_each_distinct_row_once_with_its_count():
+    forest, X, y = example(depth=1)
+    votes = votes_of(forest, X, y)
+    rows, counts = np.unique(
+        np.column_stack([forest.apply(X), y, X[:, 0] > 0]), axis=0, return_counts=True
+    )
+    merged = np.column_stack([votes.leaves.T, votes.labels, votes.groups])
+    assert len(rows) < len(y) / 2
+    assert dict(zip(map(tuple, merged), votes.weights, strict=True)) == dict(
+        zip(map(tuple, rows), counts, strict=True)
+    )
+
+
+def test_votes_come_back_as_stored_even_in_pieces(tmp_path, monkeypatch):
+    monkeypatch.setattr(stored, "_PIECE_BYTES", 1024)
+    votes = votes_of(*example())
+    votes = replace(votes, out_of_bag=np.random.default_rng(0).random(votes.leaves.shape) < 0.4)
+    artifacts.write(tmp_path / "v", *stored.votes_table({"prune": votes}), **stored.PARQUET_OPTIONS)
+    back = stored.read_votes(tmp_path / "v", "prune")
+    for name in ("leaves", "labels", "weights", "groups", "out_of_bag", "threshold", "group_names"):
+        assert np.array_equal(getattr(back, name), getattr(votes, name))
+    for ours, theirs in zip(back.trees, votes.trees, strict=True):
+        assert all(map(np.array_equal, ours, theirs))
+
+
+def test_selections_come_back_as_stored(tmp_path):
+    values = [np.full((3, 2), 0.5), np.eye(2)]
+    rich = Selection(np.array([1, 4]), np.array([1.0, 3]), values, "optimal", {"x": np.float32(2)})
+    artifacts.write(
+        tmp_path / "s", selections_table([Selection(np.array([0, 2])), rich]), row_group_size=1
+    )
+    plain, back = read_selection(tmp_path / "s", 0), read_selection(tmp_path / "s", 1)
+    assert (plain.kept.tolist(), plain.weights, plain.leaf_values) == ([0, 2], None, None)
+    assert (back.weights.tolist(), back.status, back.details) == ([1, 3], "optimal", {"x": 2})
+    assert all(map(np.array_equal, back.leaf_values, values))

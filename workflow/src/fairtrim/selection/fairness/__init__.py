@@ -1,0 +1,1 @@
+"""The parts of method `fair`."""

@@ -1,0 +1,91 @@
+"""The k trees of lowest loss within the bounds, with their leaves as they are."""
+
+from itertools import combinations
+from math import comb
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from fairtrim.selection.fairness.problem import Problem
+from fairtrim.selection.subforest import SubForest
+from fairtrim.selection.ties import lowest
+
+#: Every set is tried if there are no more than this, and their trees × rows no more than that.
+_MOST_SETS, _MOST_CELLS = 5000, 2e8
+#: The loss that one unit of excess is worth, in each round of swaps.
+_PRICES = (0.3, 1.0, 5.0, 100.0)
+_PASSES = 2
+
+
+def choose_trees(problem: Problem, k: int) -> NDArray:
+    """Add trees greedily, then swap them while the price of passing a bound rises."""
+    votes = problem.votes
+    if (sets := comb(votes.n_trees, k)) <= min(
+        _MOST_SETS, _MOST_CELLS / (k * votes.n_rows)
+    ) or sets == 1:
+        every = combinations(range(votes.n_trees), k)
+        return np.array(
+            min(
+                every, key=lambda kept: problem.assess(votes.decide(votes.mean_probabilities(kept)))
+            )
+        )
+
+    search = _Search(problem, k)
+    for _ in range(k):
+        search.add_best(_PRICES[0])
+    for price in _PRICES:
+        for _ in range(_PASSES):
+            before = search.forest.members.copy()
+            for tree in np.flatnonzero(before):
+                search.forest.toggle(tree)
+                excess = search.add_best(price)
+            if (search.forest.members == before).all():
+                break
+        if not excess:
+            break
+    return search.best
+
+
+class _Search:
+    """A sub-forest under change, and the best set of k trees that it has come across."""
+
+    def __init__(self, problem: Problem, k: int) -> None:
+        self.problem, self.k, self.forest = problem, k, SubForest(problem.votes)
+        self.best, self.best_score = np.arange(k), (np.inf, np.inf)
+        rows = np.arange(problem.votes.n_rows)
+        shape = len(rows), problem.totals.size
+        self.cell_weights = csr_array((problem.votes.weights, (rows, problem.cells)), shape)
+
+    def add_best(self, price: float) -> float:
+        """Add the tree that gives the least loss + price × excess, and return that excess."""
+        candidates = np.flatnonzero(~self.forest.members)
+        excess, loss = self._with_each(candidates)
+        if self.forest.size + 1 == self.k:
+            top = np.lexsort((loss, excess))[0]
+            if (excess[top], loss[top]) < self.best_score:
+                self.best_score = excess[top], loss[top]
+                self.best = np.append(np.flatnonzero(self.forest.members), candidates[top])
+        chosen = lowest(loss + price * excess)
+        self.forest.toggle(candidates[chosen])
+        return excess[chosen]
+
+    def _with_each(self, candidates: NDArray) -> tuple[NDArray, NDArray]:
+        problem, votes = self.problem, self.problem.votes
+        rows, settled, swayed = self.forest.alternatives(candidates)
+        is_settled = np.ones(votes.n_rows, bool)
+        is_settled[rows] = False
+        predicted = np.stack(list(swayed))
+
+        selected = (predicted == problem.positive) @ self.cell_weights[rows]
+        selected = selected.reshape(len(candidates), -1, 2)
+        selected += problem.per_cell(is_settled & (settled == problem.positive))
+        if votes.n_classes == 2:  # the errors follow from what is predicted positive
+            on_positive, on_negative = problem.class_costs[[problem.positive, 1 - problem.positive]]
+            loss = (problem.totals - selected)[..., 0].sum(1) * on_positive + selected[..., 1].sum(
+                1
+            ) * on_negative
+        else:
+            loss = (predicted != votes.labels[rows]) @ problem.costs[rows]
+            loss += problem.costs @ (is_settled & (settled != votes.labels))
+        return problem.excess(problem.counts(selected)).round(12), loss.round(12)
