@@ -1,0 +1,55 @@
+"""Two models' decisions on the same rows, counted in cells.
+
+Every score here depends on a row only through its cell, so the cells of any number of chunks add
+up to those of the table, and resampling cells is resampling rows.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The first axis holds the sum of the rows' weights, and the sum of their squares."""
+
+    #: Then: group, is positive, the reference says so, the model says so.
+    decisions: NDArray
+    #: Then: class, the reference is right, the model is right.
+    hits: NDArray
+
+    def __add__(self, other: Self) -> "Tally":
+        return Tally(self.decisions + other.decisions, self.hits + other.hits)
+
+
+def tally(
+    labels: NDArray,
+    reference: NDArray,
+    predicted: NDArray,
+    groups: NDArray,
+    weights: NDArray,
+    *,
+    n_classes: int,
+    n_groups: int,
+    positive: int,
+) -> Tally:
+    """Count rows, whose classes and groups are numbers from 0."""
+
+    def count(first: NDArray, size: int, *flags: NDArray) -> NDArray:
+        shape = (size, *[2] * len(flags))
+        cells = np.ravel_multi_index((first, *flags), shape)
+        sums = [np.bincount(cells, power, size << len(flags)) for power in (weights, weights**2)]
+        return np.reshape(sums, (2, *shape))
+
+    return Tally(
+        count(groups, n_groups, labels == positive, reference == positive, predicted == positive),
+        count(labels, n_classes, reference == labels, predicted == labels),
+    )
+
+
+def confusions(decisions: NDArray) -> NDArray:
+    """The reference's and the model's confusion counts, shape (2, ..., groups, 4)."""
+    sides = np.stack([decisions.sum(-1), decisions.sum(-2)])
+    return sides[..., [1, 0, 1, 0], [1, 1, 0, 0]]
