@@ -19,6 +19,7 @@ include: WORKFLOW / "rules/statistics.smk"
 include: WORKFLOW / "rules/figures.smk"
 include: WORKFLOW / "rules/representative.smk"
 include: WORKFLOW / "rules/report.smk"
+include: WORKFLOW / "rules/export.smk"
 
 
 rule all:
@@ -26,4 +27,5 @@ rule all:
         result(layout.METRICS),
         result(layout.RESOURCES),
         result(layout.REPORT),
+        MODELS,
     default_target: True

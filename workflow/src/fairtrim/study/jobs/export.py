@@ -1,0 +1,53 @@
+"""Write one split's forest, pruned or not, as a model that takes the dataset's own columns."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairtrim.data.encoder import encoder
+from fairtrim.data.encoding import DAY, EPOCH, Encoding
+from fairtrim.data.stored import load_dataset
+from fairtrim.forest.ensemble import keep_trees
+from fairtrim.forest.saving import behind, save_model, with_threshold
+from fairtrim.forest.table import read_forest
+from fairtrim.selection.stored import read_selection
+from fairtrim.study import layout
+from fairtrim.study.job import Job
+from fairtrim.votes.stored import read_votes
+
+_CHECKED_ROWS = 50_000
+
+
+def run(job: Job) -> None:
+    data, forest = load_dataset(job.path(layout.DATASET)), read_forest(job.path(layout.FOREST))
+    kept = np.arange(len(forest.estimators_))
+    if job.wildcards["method"] != layout.BASE:
+        selection = read_selection(job.path(layout.SELECTION), int(job.wildcards["split"]))
+        values = selection.node_values(read_votes(job.path(layout.VOTES), "test"))
+        kept = selection.kept.copy()
+        forest = keep_trees(forest, kept.tolist(), values)
+    encoding = data.meta["encoding"]
+    model = with_threshold(behind(encoder(encoding), forest), data.meta["decision_threshold"], 1)
+    model.kept_indices_ = kept
+    sample = data.features[:: 1 + len(data.features) // _CHECKED_ROWS]
+    save_model(model, job.path(layout.MODEL), _decoded(sample, encoding))
+
+
+def _decoded(features: NDArray, encoding: Encoding) -> pd.DataFrame:
+    """Rows that encode to these features, to check the file on. The study keeps no others."""
+    ends = np.cumsum([len(entry["features"]) for entry in encoding])
+    blocks = zip(encoding, np.split(features, ends[:-1], axis=1), strict=True)
+    return pd.DataFrame({entry["column"]: _column(block, entry) for entry, block in blocks})
+
+
+def _column(block: NDArray, entry: dict[str, Any]) -> pd.Series:
+    values = block[:, 0].astype(float)
+    if "categories" in entry:
+        if entry["kind"] == "one_hot":
+            values = np.where(block.any(axis=1), block.argmax(axis=1), -1)
+        return pd.Series(entry["categories"]).reindex(values.astype(int)).reset_index(drop=True)
+    return pd.Series(
+        EPOCH + values * DAY.astype("timedelta64[s]") if entry["kind"] == "date" else values
+    )
