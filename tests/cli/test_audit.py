@@ -1,0 +1,117 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from fairlearn.metrics import demographic_parity_ratio, equalized_odds_difference
+from scipy.special import expit
+
+from tests.cli.commands import ROLES, fairtrim, loans, refusal, written
+
+TABLE = loans(rows=400).assign(p=lambda table: expit(table["income"] + table["savings"]).round(2))
+SAID = TABLE["p"] >= 0.5
+AUDIT = f"audit scored.csv {ROLES} --json audit.json"
+
+
+def audited(flags, table=TABLE, status=0, **saving):
+    table.to_csv("scored.csv", index=False, **saving)
+    fairtrim(f"{AUDIT} {flags}", status)
+    return written("audit")
+
+
+@pytest.mark.parametrize(
+    "words", [("no", "yes"), ("NO", "Yes "), (0, 1), (False, True), (0.0, 1.0)]
+)
+@pytest.mark.parametrize("positive", ["yes", "no"])
+def test_predictions_in_any_spelling_give_fairlearns_gaps(words, positive):
+    table = TABLE.assign(said=np.array(words)[SAID.astype(int)])
+    metrics = audited(f"--prediction said --positive {positive}", table)["metrics"]
+    y, said = TABLE["repaid"] == positive, (positive == "yes") == SAID
+    for name, theirs in {
+        "adverse_impact_ratio": demographic_parity_ratio,
+        "equalized_odds_difference": equalized_odds_difference,
+    }.items():
+        expected = theirs(y, said, sensitive_features=TABLE["sex"])
+        assert metrics[name]["model"]["value"] == pytest.approx(expected)
+    assert "auc" not in metrics
+
+
+def test_a_target_of_numbers_takes_a_bound_and_predictions_of_0_and_1():
+    table = TABLE.assign(repaid=TABLE["age"] % 5, said=SAID.astype(int))
+    review = audited("--prediction said --positive '{above: 2}'", table)
+    expected = np.mean((table["repaid"] > 2) == SAID)
+    assert review["metrics"]["accuracy"]["model"]["value"] == pytest.approx(expected)
+
+
+def test_scores_take_a_threshold_and_limits_set_the_exit_status():
+    review = audited(
+        "--score p --decision-threshold 0.7 --limit adverse_impact_ratio=0.9", status=3
+    )
+    rate = review["groups"][1]["selection_rate"]["model"]["value"]
+    assert rate == pytest.approx((TABLE["p"] >= 0.7)[TABLE["sex"] == "Male"].mean())
+    assert audited("--score p --limit adverse_impact_ratio=0.1")["limits_met"]
+
+
+def test_the_readers_keys_are_flags():
+    saving = {"sep": ";", "decimal": ",", "encoding": "cp1252", "header": False}
+    flags = f"--score p --encoding cp1252 --decimal , --columns {','.join(TABLE)}"
+    assert audited(flags, **saving)["metrics"] == audited("--score p")["metrics"]
+
+    review = audited(
+        "--score p --sensitive age --cuts age=40,50 --groups sex=Male --where 'p={above: 0.1}'"
+    )
+    kept = TABLE.query("sex == 'Male' and p > 0.1 and 40 <= age < 50")
+    assert len(review["groups"]) == 3
+    assert (review["groups"][0]["group"], review["groups"][0]["rows"]) == (
+        "Male & 40 <= age < 50",
+        len(kept),
+    )
+
+
+def test_the_advice_for_missing_predictions_works():
+    table = TABLE.assign(p=TABLE["p"].mask(TABLE.index < 7))
+    table.to_csv("scored.csv", index=False)
+    advice = refusal(f"{AUDIT} --score p").split("add ")[1].rstrip(".\n")
+    assert audited(f"--score p {advice}", table)["rows"]["test"] == 393
+
+
+def test_users_text_stays_text_and_a_group_of_one_row_is_named():
+    name = "<script>$\\frac$</script>"
+    table = TABLE.assign(sex=TABLE["sex"].mask(TABLE.index == 0, name))
+    review = audited("--score p --report audit.html", table)
+    page = Path("audit.html").read_text()
+    assert "<script" not in page and "&lt;script&gt;" in page
+    assert [group["in_gaps"] for group in review["groups"]] == [False, True, True]
+    assert "--min-group-size" in review["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("", "--prediction, --score"),
+        ("--prediction p", "Name it with --score"),
+        ("--prediction age", "same words"),
+        ("--prediction repaid", "both --target"),
+        ("--score age", "from 0 to 1"),
+        ("--score q", "Unknown column 'q'"),
+        ("--score p --positive maybe", "--positive names 'maybe'"),
+        ("--score p --sensitive income", "--cuts income="),
+        ("--score p --cuts age=30", "--sensitive names 'sex'"),
+        ("--score p --groups 'sex=[a'", "quotes"),
+        ("--score p --skip-rows -1", "--skip-rows"),
+        ("--score p --encoding ascii", "--encoding"),
+        ("--score p --limit accuracy_loss=0.1", "an audit has one"),
+        ("--score p --report scored.csv", "would overwrite"),
+    ],
+)
+def test_bad_input_gets_one_message_that_names_the_flag(flags, cause):
+    TABLE.to_csv("scored.csv", index=False)
+    assert cause in refusal(f"{AUDIT} {flags}")
+
+
+def test_help_has_examples_and_loads_nothing_heavy():
+    for command in ("", "prune", "audit"):
+        assert "Examples:" in fairtrim(f"{command} --help").stdout
+    code = "import sys, fairtrim.cli.main; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

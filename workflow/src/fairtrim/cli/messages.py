@@ -1,0 +1,36 @@
+"""What the commands say while they work, and the library's messages in the command line's words."""
+
+import re
+
+import typer
+
+_KEYS = (
+    "target|sensitive|positive|cuts|groups|others|where|features|drop|categorical|split_by|member|"
+    "sheet|columns|delimiter|decimal|date_format|skip_rows|encoding|na_values|trust"
+)
+_UNQUOTED = "min_group_size|decision_threshold|max_rows"
+_PHRASES = {
+    r"^datasets\.table: ": "",
+    r"^datasets\.table\.(\w+)\S*:": r"`\1`:",
+    r"^forest\.": "--forest ",
+    r"^forest:": "--forest:",
+    r"\{column: (.*), cuts: \[(.*)\]\}": r"--cuts \1=\2",
+    r"\bpos_label\b": "--positive",
+    r"\bn_trees\b": "--trees",
+}
+
+
+def with_flags(message: str) -> str:
+    """A message that names `--skip-rows` where it named the key `skip_rows`."""
+    for pattern, words in _PHRASES.items():
+        message = re.sub(pattern, words, message)
+    return re.sub(
+        rf"`({_KEYS}|{_UNQUOTED})`|\b({_UNQUOTED})\b",
+        lambda found: "--" + (found[1] or found[2]).replace("_", "-"),
+        message,
+    )
+
+
+def say(text: str) -> None:
+    """Progress goes to standard error, so that standard output holds the result alone."""
+    typer.echo(text, err=True)
