@@ -81,7 +81,8 @@ def test_more_rounds_keep_the_full_blocks_and_their_settings():
 
 def test_only_batched_models_go_to_a_gpu():
     on_gpu = study() | {"device": "cuda"}
-    assert [plan.device(on_gpu, m) for m in ("nn", "rf", "subforest")] == ["cuda", "cpu", "cpu"]
+    devices = [plan.block_settings(on_gpu, m)["device"] for m in ("nn", "rf", "subforest")]
+    assert devices == ["cuda", "cpu", "cpu"]
 
 
 def test_mistakes_are_named(tmp_path):

@@ -87,8 +87,8 @@ class _Halves:
             (len(leaves), len(self.free)),
         )
 
-        # Each row's share in each half: all or nothing, unless it stands for several rows.
-        copies = np.maximum(teacher.weights.round(), 1).astype(int)
+        # Each row's share in each half: all or nothing, unless it is heavy enough to tip a half.
+        copies = np.maximum(teacher.weights // max(1, teacher.weights.sum() / 1000), 1).astype(int)
         first = np.random.default_rng(0).binomial(copies, 0.5) / copies
         self.shares = np.column_stack([first, 1 - first])
         self.softness = SOFTNESS * 4 * teacher.threshold * (1 - teacher.threshold)

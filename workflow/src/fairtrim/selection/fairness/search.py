@@ -9,13 +9,15 @@ from scipy.sparse import csr_array
 
 from fairtrim.selection.fairness.problem import Problem
 from fairtrim.selection.subforest import SubForest
-from fairtrim.selection.ties import lowest
+from fairtrim.selection.ties import lowest, lowest_first
 
 #: Every set is tried if there are no more than this, and their trees × rows no more than that.
 _MOST_SETS, _MOST_CELLS = 5000, 2e8
 #: The loss that one unit of excess is worth, in each round of swaps.
 _PRICES = (0.3, 1.0, 5.0, 100.0)
 _PASSES = 2
+#: A small problem is searched from several first trees, as far as k × trees × rows allows.
+_MOST_STARTS, _CELLS_FOR_STARTS = 8, 1e7
 
 
 def choose_trees(problem: Problem, k: int) -> NDArray:
@@ -31,31 +33,40 @@ def choose_trees(problem: Problem, k: int) -> NDArray:
             )
         )
 
-    search = _Search(problem, k)
-    for _ in range(k):
-        search.add_best(_PRICES[0])
-    for price in _PRICES:
-        for _ in range(_PASSES):
-            before = search.forest.members.copy()
-            for tree in np.flatnonzero(before):
-                search.forest.toggle(tree)
-                excess = search.add_best(price)
-            if (search.forest.members == before).all():
-                break
-        if not excess:
-            break
-    return search.best
+    starts = int(np.clip(_CELLS_FOR_STARTS / (k * votes.leaves.size), 1, _MOST_STARTS))
+    searches = [
+        _Search(problem, k, first) for first in [None, *lowest_first(votes.errors)][:starts]
+    ]
+    return min((search.run() for search in searches), key=lambda found: found[0])[1]
 
 
 class _Search:
     """A sub-forest under change, and the best set of k trees that it has come across."""
 
-    def __init__(self, problem: Problem, k: int) -> None:
+    def __init__(self, problem: Problem, k: int, first: int | None) -> None:
         self.problem, self.k, self.forest = problem, k, SubForest(problem.votes)
+        if first is not None and k > 1:
+            self.forest.toggle(first)
         self.best, self.best_score = np.arange(k), (np.inf, np.inf)
         rows = np.arange(problem.votes.n_rows)
         shape = len(rows), problem.totals.size
         self.cell_weights = csr_array((problem.votes.weights, (rows, problem.cells)), shape)
+
+    def run(self) -> tuple[tuple[float, float], NDArray]:
+        """The least excess and loss found, and the trees that have them."""
+        while self.forest.size < self.k:
+            self.add_best(_PRICES[0])
+        for price in _PRICES:
+            for _ in range(_PASSES):
+                before = self.forest.members.copy()
+                for tree in np.flatnonzero(before):
+                    self.forest.toggle(tree)
+                    excess = self.add_best(price)
+                if (self.forest.members == before).all():
+                    break
+            if not excess:
+                break
+        return self.best_score, self.best
 
     def add_best(self, price: float) -> float:
         """Add the tree that gives the least loss + price × excess, and return that excess."""

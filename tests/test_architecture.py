@@ -1,0 +1,23 @@
+"""A stage imports only the stages before it."""
+
+import re
+
+import pytest
+
+from fairtrim.common.bundle import PACKAGE
+
+ORDER = (
+    "common metrics data split forest votes selection evaluation statistics representative "
+    "figures report api study cli"
+).split()
+
+
+def test_every_subpackage_has_its_place():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(ORDER)
+
+
+@pytest.mark.parametrize("stage", ORDER)
+def test_imports_follow_the_order_of_the_stages(stage):
+    later = "|".join(ORDER[ORDER.index(stage) + 1 :]) or "nothing"
+    for path in (PACKAGE / stage).rglob("*.py"):
+        assert not re.findall(rf"(?:from|import) fairtrim\.(?:{later})\b", path.read_text()), path

@@ -1,0 +1,66 @@
+"""`snakemake --profile slurm` through real daemons: `make test-slurm`, as root."""
+
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.workflow.study import CONFIG, Study
+
+pytestmark = pytest.mark.slurm
+SMALL = {
+    "datasets": {"german": {"source": "german"}},
+    "methods": {label: CONFIG["methods"][label] for label in ("random", "it's mine")},
+}
+
+
+def on_a_cluster(study, *arguments, fails=False):
+    """The output, and the scheduler's record of each job."""
+    with tempfile.TemporaryDirectory() as state:  # a socket's path must be short
+        prefix = ["bash", Path(__file__).with_name("cluster.sh"), state]
+        output = study.snakemake(*arguments, "--profile", "slurm", prefix=prefix, fails=fails)
+        names = ["id", "state", "account", "partition", "asked", "minutes", "comment"]
+        return output, pd.read_csv(Path(state, "jobs.txt"), sep="|", names=names, dtype={"id": str})
+
+
+def test_a_study_on_the_cluster_equals_a_local_one(tmp_path):
+    remote, local = Study(tmp_path / "on slurm", **SMALL), Study(tmp_path / "local", **SMALL)
+    _, jobs = on_a_cluster(remote, *remote.tables("metrics", "resources"))
+    local.snakemake(*local.tables("metrics"))
+    assert (remote.results / "metrics.parquet").read_bytes() == (
+        local.results / "metrics.parquet"
+    ).read_bytes()
+
+    costs = remote.read("resources")
+    submitted = costs.merge(jobs, left_on="slurm_job_id", right_on="id")
+    assert set(costs["rule"][costs["slurm_job_id"].isna()]) == {"split", "tally"}
+    assert len(submitted) == len(jobs) == 8
+    assert set(jobs["partition"]) == {"cpu"}
+    assert not jobs["asked"].str.contains("gpu").any()
+    assert (submitted["slurm_elapsed_s"] + 1 >= submitted["wall_s"]).all()
+    assert (submitted["slurm_total_cpu_s"] >= submitted["cpu_s"]).all()
+    assert (submitted["slurm_max_rss_mb"] > 0).all()
+    own = submitted[submitted["asked"].str.contains("mem=777M")]
+    assert own[["rule", "method"]].to_numpy().tolist() == [["prune", "it's mine"]]
+
+
+def test_only_batched_models_go_to_the_gpu_partition_and_a_retry_asks_for_more(tmp_path):
+    sampling = {"models": ["logit", "rf"], "n_models": 5, "n_rounds": 2}
+    study = Study(tmp_path, **SMALL, device="cuda", representative=sampling)
+    with study.edited(
+        "profiles/slurm/config.yaml",
+        lambda text: text.replace("# slurm_account: my-project", "slurm_account: research"),
+    ):
+        output, jobs = on_a_cluster(study, "representative", "--retries", 1, fails=True)
+
+    assert set(jobs["account"]) == {"research"}
+    on_gpu = jobs["comment"].str.contains("logit")
+    assert jobs["partition"].tolist() == on_gpu.map({True: "gpu", False: "cpu"}).tolist()
+    assert jobs["asked"].str.contains("gres/gpu=1").tolist() == on_gpu.tolist()
+    assert jobs.loc[~on_gpu, "state"].tolist() == ["COMPLETED"] * 2
+    # The test cluster's GPU is only a name, so that job fails, says why, and is tried again.
+    assert jobs.loc[on_gpu, "state"].tolist() == ["FAILED"] * 2, output
+    first, second = jobs.loc[on_gpu, "minutes"]
+    assert second >= 2 * first
+    assert "CuPy" in next(study.results.glob("logs/representative/german/logit/*.log")).read_text()
