@@ -73,7 +73,9 @@ def test_a_lost_level_hangs_below_the_line(figures):
 
 def test_the_pareto_front_keeps_ties_and_drops_the_beaten():
     costs = np.array([[1, 3], [3, 1], [2, 2], [2, 2], [2, 3], [1, np.nan], [0, np.nan]])
-    assert undominated(costs).tolist() == [True, True, True, True, False, False, True]
+    assert undominated(costs).tolist() == [True, True, True, True, False, False, False]
+    near = np.array([[1, 3], [1.04, 2], [1.2, 1]])
+    assert undominated(near, np.array([0.05, 0])).tolist() == [False, True, True]
 
 
 def test_a_degenerate_study_is_drawn_with_reasons_in_its_empty_panels():

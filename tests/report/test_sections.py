@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,8 @@ def verdict(**options):
 def test_the_verdict_names_level_method_rivals_and_the_group_that_loses():
     text = verdict(methods=["random", "rank"], bend=missing(600, "random"))
     assert "Remove 90% of the trees with rank 10 of 100 trees stay: 10.0% of the size" in text
-    assert "largest shown loss falls on women: +3.0" in text and "with random at 90%" in text
+    loss = re.search(r"falls on women: true-positive rate −(\S+) points with random at 90%", text)
+    assert float(loss[1]) == pytest.approx(100 * 600 / 6000, abs=0.3)
     assert "Beats random: rank on accuracy (1 level), demographic parity gap (1 level)" in text
     assert "one class" not in text and "Too small" not in text
 

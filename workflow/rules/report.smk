@@ -6,11 +6,11 @@ rule report:
         STATISTICS.values(),
         FIGURES,
         REPRESENTATIVE,
-        template=sorted(
+        template=[
             path
-            for path in (WORKFLOW / "report").rglob("*")
-            if path.suffix in (".html", ".css", ".js")
-        ),
+            for pattern in ("page.*", "parts.html", "sections/*.html")
+            for path in sorted((WORKFLOW / "report").glob(pattern))
+        ],
     output:
         report(
             result(layout.REPORT),

@@ -87,25 +87,21 @@ def heat_map(panel: Axes, table: pd.DataFrame) -> None:
     panel.grid(False)
 
 
-def spider(panel: Axes, gaps: Sequence[str], webs: Mapping[Any, NDArray], reach: float) -> None:
-    """One closed line per colour, over a spoke per gap; all spokes share one scale."""
+def spider(panel: Axes, gaps: Sequence[str], webs: Mapping[Any, NDArray], reach: NDArray) -> None:
+    """One closed line per colour. A gap's spoke runs from 0 to a round number past its `reach`."""
     angles = np.pi / 2 - 2 * np.pi * np.arange(len(gaps) + 1) / len(gaps)
     spokes = np.column_stack([np.cos(angles), np.sin(angles)])
-    rings = MaxNLocator(6, steps=[1, 2, 3, 5, 10]).tick_values(0, reach if reach > 0 else 1)[1:]
-    for ring in rings:
-        panel.plot(*(spokes * ring / rings[-1]).T, c="#dde1e5", lw=0.7)
-    scale = f"centre 0\nedge {rings[-1]:g}"
-    panel.text(-1.05, 0.9, scale, size=7, c="#66707a", va="top", in_layout=False)
-    for (x, y), gap in zip(spokes, gaps, strict=False):
+    ends = [MaxNLocator(8).tick_values(0, most if most > 0 else 1)[-1] for most in reach]
+    for ring in (0.25, 0.5, 0.75, 1):
+        panel.plot(*(spokes * ring).T, c="#dde1e5", lw=0.7)
+    for (x, y), gap, end in zip(spokes, gaps, ends, strict=False):
         panel.plot([0, x], [0, y], c="#dde1e5", lw=0.7)
-        above = "bottom" if y > -0.01 else "top"
-        panel.text(
-            x, y + (0.08 if y > -0.01 else -0.08), wrapped(gap), size=8, ha="center", va=above
-        )
+        shift, side = (0.08, "bottom") if y > -0.01 else (-0.08, "top")
+        panel.text(x, y + shift, f"{wrapped(gap)}\n0 to {end:g}", size=8, ha="center", va=side)
     for colour, values in webs.items():
-        points = spokes * np.append(values, values[0])[:, None] / rings[-1]
-        panel.plot(*points.T, c=colour, lw=1.1, marker="o", ms=2, ls="--" if colour == INK else "-")
-    panel.set(xlim=(-1.4, 1.4), ylim=(spokes[:, 1].min() - 0.4, 1.45), aspect="equal")
+        points = spokes * np.resize(values / ends, len(spokes))[:, None]
+        panel.plot(*points.T, c=colour, lw=1, marker="o", ms=2, ls="--" if colour == INK else "-")
+    panel.set(xlim=(-1.4, 1.4), ylim=(spokes[:, 1].min() - 0.55, 1.55), aspect="equal")
     panel.set_axis_off()
 
 

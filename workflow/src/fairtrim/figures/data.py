@@ -22,7 +22,8 @@ def draw(results: Results) -> Iterator[Plate]:
         yield Plate("groups", _groups(results, dataset), dataset)
         yield Plate("features", _features(results, dataset), dataset)
     yield Plate("base_boxes", _base_boxes(results))
-    yield Plate("base_spider", _base_spider(results))
+    if len(results.plan.gaps) > 2:
+        yield Plate("base_spider", _base_spider(results))
 
 
 def _groups(results: Results, dataset: str) -> Figure:
@@ -91,8 +92,9 @@ def _base_boxes(results: Results) -> Figure:
 def _base_spider(results: Results) -> Figure:
     plan, table = results.plan, results.sizes
     means = table[table["method"] == BASE].groupby("dataset")[plan.gaps].mean().loc[plan.datasets]
-    figure, axes = panels("The unpruned forest's mean gaps", len(plan.datasets), 4, (3.4, 2.9))
+    figure, axes = panels("The unpruned forest's mean gaps", len(plan.datasets), 4, (3.1, 2.9))
+    reach = np.full(len(plan.gaps), means.max(axis=None))
     for panel, (dataset, gaps) in zip(axes, means.iterrows(), strict=True):
-        spider(panel, plan.gaps, {_ROLES["test"]: gaps.to_numpy(float)}, means.max(axis=None))
+        spider(panel, plan.gaps, {_ROLES["test"]: gaps.to_numpy(float)}, reach)
         panel.set_title(short(dataset), weight="bold")
     return figure

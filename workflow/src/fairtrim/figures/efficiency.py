@@ -9,15 +9,15 @@ from matplotlib.figure import Figure
 from fairtrim.figures import charts
 from fairtrim.figures.palette import GREY, INK, size_title
 from fairtrim.figures.style import Plate, explain, legend, panels, short
-from fairtrim.statistics.pareto import scenarios, undominated
+from fairtrim.statistics.pareto import scenarios
 from fairtrim.statistics.plan import Plan
-from fairtrim.statistics.results import BASE, Results, better
+from fairtrim.statistics.results import BASE, Results
 
 _COSTS = {"work_s": "Own work\n(s)", "cpu_s": "Job CPU\n(s)", "max_rss_mb": "Job memory\n(MB)"}
 _PHASES = {
     "work_s": ("the method's own work", "#33475b"),
     "load_s": ("loading votes", "#8fa0b3"),
-    "startup_s": ("starting Python", "#d3dae2"),
+    "startup_s": ("start-up", "#d3dae2"),
 }
 
 
@@ -32,24 +32,24 @@ def draw(results: Results) -> Iterator[Plate]:
 
 
 def _pareto(plan: Plan, dataset: str, table: pd.DataFrame) -> Figure:
-    title = f"{dataset}: the Pareto front (filled) of size, prediction time, score and gaps"
+    title = f"{dataset}: Pareto fronts (filled) of size, prediction time, score and one gap a row"
     table = table.assign(kilobytes=table["size_bytes"] / 1000)
-    views = [("kilobytes", plan.score), ("predict_us", plan.score)]
-    views += [("kilobytes", gap) for gap in plan.gaps] + [(plan.gaps[0], plan.score)]
+    views = [
+        (gap, *view)
+        for gap in plan.gaps
+        for view in [(gap, plan.score), ("kilobytes", gap), ("predict_us", plan.score)]
+    ]
     labels = {"kilobytes": "Size (kB)", "predict_us": "Prediction time (µs a row)"}
-    figure, axes = panels(title, len(views), 3, (3.1, 2.5))
+    figure, axes = panels(title, len(views), 3, (3.1, 2.4))
     edges = table["method"].map(charts.method_colours(plan) | {BASE: INK})
-    faces = edges.where(table["on_front"], "none")
-    for panel, (x, y) in zip(axes, views, strict=True):
+    for panel, (gap, x, y) in zip(axes, views, strict=True):
         panel.set(xlabel=labels.get(x) or size_title(x), ylabel=size_title(y))
-        if table[[x, y]].dropna().empty:
-            explain(panel, "undefined in every split")
+        if table[gap].isna().all():
+            explain(panel, "the gap is undefined in every split")
             continue
-        signed = table[[x, y]].mul([1, -better(y)])
-        edge = table[undominated(signed.to_numpy(float))].sort_values(x)
-        panel.step(edge[x], edge[y], where="post", c=INK, lw=0.7, zorder=0.9)
-        area = np.where(table["on_front"], 26, 14)
-        panel.scatter(table[x], table[y], area, fc=list(faces), ec=list(edges), lw=0.7)
+        on_front = np.array([gap in fronts for fronts in table["fronts"]])
+        faces, area = edges.where(on_front, "none"), np.where(on_front, 28, 12)
+        panel.scatter(table[x], table[y], area, fc=list(faces), ec=list(edges), lw=0.6)
     charts.method_legend(figure, plan)
     return figure
 

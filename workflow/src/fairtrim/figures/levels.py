@@ -24,7 +24,9 @@ def draw(results: Results) -> Iterator[Plate]:
         yield Plate("lines", _lines(plan, dataset, means.value, margins, unpruned), dataset)
         yield Plate("changes", _changes(plan, dataset, checks), dataset)
         yield Plate("boxes", _boxes(results, dataset, unpruned), dataset)
-        yield Plate("spiders", _spiders(plan, dataset, means.value[..., 1:], unpruned[1:]), dataset)
+        if len(plan.gaps) > 2:
+            webs = _spiders(plan, dataset, means.value[..., 1:], unpruned[1:])
+            yield Plate("spiders", webs, dataset)
 
 
 def _lines(plan: Plan, dataset: str, means: NDArray, margins: NDArray, base: NDArray) -> Figure:
@@ -91,7 +93,7 @@ def _boxes(results: Results, dataset: str, base: NDArray) -> Figure:
 
 def _spiders(plan: Plan, dataset: str, means: NDArray, base: NDArray) -> Figure:
     figure, axes = panels(f"{dataset}: mean gaps per level", len(plan.methods), 3, (3.1, 3.1))
-    reach = np.fmax.reduce(np.append(means, base))
+    reach = np.fmax.reduce(np.vstack([*means, base]))
     for panel, method, own in zip(axes, plan.methods, means, strict=True):
         webs = dict(zip(charts.level_colours(plan).values(), own, strict=True))
         charts.spider(panel, plan.gaps, webs | {INK: base}, reach)

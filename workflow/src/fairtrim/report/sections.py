@@ -146,7 +146,7 @@ def efficiency(results: Results, datasets: Sequence[str]) -> Context:
         stopped = results.of("selections", dataset).query("status == 'time_limit'")["method"]
         entries[dataset] = {
             "jobs": records(jobs.join(pruned["max_rss_mb"].max()).reset_index()),
-            "front": records(table[table["on_front"]].sort_values("size_bytes")),
+            "front": records(table[table["fronts"].map(bool)].sort_values("size_bytes")),
             "stopped": stopped.value_counts().to_dict(),
         }
     return {"title": "Cost", "datasets": entries}

@@ -31,14 +31,13 @@ def _card(results: Results, dataset: str) -> dict[str, Any]:
     costs = results.of("efficiency", dataset).set_index(["method", "level"])
     base = _at(results.sizes[results.sizes["dataset"] == dataset], BASE, 0)
     groups = results.of("group_changes", dataset)
-    errors = groups[groups["rate"] == "error_rate"]
-    judged = errors[errors["test_rows"] >= results.describe(dataset)["min_group_size"]]
+    judged = groups[groups["test_rows"] >= results.describe(dataset)["min_group_size"]]
     return {
         "dataset": dataset,
         "safe": bool(depths.max()),
         "method": method,
         "level": level,
-        "also": [name for name, depth in depths.items() if depth == level and name != method],
+        "also": int((depths == level).sum()) - 1,
         "deciding": records(_at(deciding, method, level))[0],
         "changes": records(_at(checks, method, level)),
         "base": base[plan.metrics].mean().to_dict(),
@@ -47,8 +46,8 @@ def _card(results: Results, dataset: str) -> dict[str, Any]:
         "data_warnings": len(results.describe(dataset)["warnings"]),
         "before": costs.loc[BASE, 0].to_dict(),
         "after": costs.loc[method, level].to_dict(),
-        "losers": _losers(_at(judged, method, level), groups),
-        "worst_case": next(iter(_losers(judged[judged["low"] > 0], groups)), None),
+        "losers": _losers(_at(judged, method, level)),
+        "worst_case": _worst_case(judged),
         "smallest_group": judged["test_rows"].min(),
         "cautions": cautions(results, dataset),
         "methods": [
@@ -76,11 +75,19 @@ def _pick(
     return tuple(first.loc[excess.index[0], ["method", "level"]])
 
 
-def _losers(errors: pd.DataFrame, groups: pd.DataFrame) -> list[dict[str, Any]]:
-    """The two rows whose error rate rises most, with the changes of their other rates."""
-    keys = ["method", "level", "group"]
-    rates = groups.pivot(index=keys, columns="rate", values="change")
-    return records(errors.nlargest(2, "change").join(rates, on=keys))
+def _losers(groups: pd.DataFrame) -> list[dict[str, Any]]:
+    """The two groups whose error rate rises most, with the changes of their other rates."""
+    rates = groups.pivot(index="group", columns="rate", values="change")
+    errors = groups[groups["rate"] == "error_rate"].nlargest(2, "change")
+    return records(errors.join(rates, on="group"))
+
+
+def _worst_case(groups: pd.DataFrame) -> dict[str, Any] | None:
+    """The largest rise of an error rate, or fall of a TPR, whose interval excludes zero."""
+    risen = (groups["rate"] == "error_rate") & (groups["low"] > 0)
+    fallen = (groups["rate"] == "tpr") & (groups["high"] < 0)
+    losses = groups.loc[risen | fallen, "change"].abs()
+    return None if losses.empty else groups.loc[losses.idxmax()].to_dict()
 
 
 def _at(table: pd.DataFrame, method: str, level: int) -> pd.DataFrame:
