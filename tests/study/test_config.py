@@ -46,6 +46,7 @@ def test_defaults():
         ({"datasets": {"a": {"source": "adult", "sensitiv": "sex"}}}, "datasets.a: .*'sensitive'"),
         ({"datasets": {"../a": {"source": "adult"}}}, "no slash"),
         ({"levels": [0.5]}, "levels.0: 0.5 is not of type 'integer'"),
+        ({"datasets": {"a <i>": {"source": "adult"}}}, "<word>"),
         ({"levels": [100]}, "maximum of 99"),
         ({"methods": {"base": {"method": "rank"}}}, "reserved"),
         ({"methods": {"epic": {}}}, "methods.epic: Unknown method 'epic'"),

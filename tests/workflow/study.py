@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import unquote
 
 import pandas as pd
 import yaml
@@ -24,6 +25,7 @@ RESOURCES = {"mem_mb": 777}
 def select(votes, k, rng, skip=0):
     return np.argsort(score(votes), kind="stable")[skip : skip + k]
 """
+MINE = "<script>it's {mine}</script>"
 CONFIG = {
     "name": "small",
     "datasets": {
@@ -36,8 +38,9 @@ CONFIG = {
     "splits": {"repeats": 2},
     "forest": {"n_estimators": 10, "max_depth": 4},
     "levels": [70],
-    "methods": {"random": {}, "greedy": {}, "it's mine": {"method": "mine.py", "skip": 1}},
-    "analysis": {"permutations": 99},
+    "methods": {"random": {}, "greedy": {}, MINE: {"method": "mine.py", "skip": 1}},
+    "analysis": {"permutations": 99, "draw": {"datasets": ["my $table"]}},
+    "export": [{"dataset": "german", "method": MINE, "level": 70}],
 }  # fmt: skip
 
 
@@ -87,7 +90,7 @@ class Study:
         """The dry run's jobs, as (rule, *wildcard values)."""
         jobs = re.split(r"^(?:local)?rule ", self.snakemake("--dry-run"), flags=re.M)[1:]
         found = [(job.split(":")[0], re.search(r"wildcards: (.*)|$", job)[1] or "") for job in jobs]
-        return {(rule, *re.findall(r"=([^,]+)", wildcards)) for rule, wildcards in found}
+        return {(rule, *re.findall(r"=([^,]+)", unquote(wildcards))) for rule, wildcards in found}
 
     @contextmanager
     def edited(self, name, change):

@@ -6,12 +6,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.workflow.study import CONFIG, Study
+from tests.workflow.study import CONFIG, MINE, Study
 
 pytestmark = pytest.mark.slurm
 SMALL = {
+    "analysis": {},
     "datasets": {"german": {"source": "german"}},
-    "methods": {label: CONFIG["methods"][label] for label in ("random", "it's mine")},
+    "methods": {label: CONFIG["methods"][label] for label in ("random", MINE)},
 }
 
 
@@ -42,7 +43,7 @@ def test_a_study_on_the_cluster_equals_a_local_one(tmp_path):
     assert (submitted["slurm_total_cpu_s"] >= submitted["cpu_s"]).all()
     assert (submitted["slurm_max_rss_mb"] > 0).all()
     own = submitted[submitted["asked"].str.contains("mem=777M")]
-    assert own[["rule", "method"]].to_numpy().tolist() == [["prune", "it's mine"]]
+    assert own[["rule", "method"]].to_numpy().tolist() == [["prune", MINE]]
 
 
 def test_only_batched_models_go_to_the_gpu_partition_and_a_retry_asks_for_more(tmp_path):

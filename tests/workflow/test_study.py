@@ -14,7 +14,7 @@ from sklearn.ensemble import RandomForestClassifier
 from fairtrim.common import artifacts
 from fairtrim.common.seeds import derive_seed
 from tests.selection.literal import Literal
-from tests.workflow.study import CONFIG, Study
+from tests.workflow.study import CONFIG, MINE, Study
 
 DATASETS, METHODS = list(CONFIG["datasets"]), list(CONFIG["methods"])
 NODE_RULES = {"dataset", "split", "forest", "tally", "prune", "metrics"}
@@ -62,7 +62,7 @@ def test_the_metrics_are_those_of_scikit_learn_and_fairlearn(study, dataset, spl
     kept = {
         "base": range(10),
         "greedy": sorted(choosing.greedy(3, "complementariness")),
-        "it's mine": sorted(choosing.rank(4, "error")[1:]),
+        MINE: sorted(choosing.rank(4, "error")[1:]),
     }
     tables = {"group": study.read("metrics")}
     if dataset != "german":
@@ -83,7 +83,9 @@ def test_the_given_file_is_the_whole_study(study):
     )
     cells = [("base", 0), *product(METHODS, [70])]
     assert sorted(rows) == sorted((d, s, *cell) for d, s, cell in product(DATASETS, [0, 1], cells))
-    assert (study.results / "report.html").stat().st_size > 100_000
+    page = (study.results / "report.html").read_text()
+    assert "&lt;script&gt;it" in page
+    assert MINE not in page
 
 
 def test_every_job_up_to_the_metrics_records_its_cost(study):
@@ -122,8 +124,8 @@ def test_comments_and_docstrings_rerun_nothing(study):
             f"{SOURCE}/selection/result.py",
             pruning() | set(product(["metrics"], DATASETS, ["base"], "0")),
         ),
-        ("mine.py", pruning(methods=["it's mine"])),
-        ("neighbour.py", pruning(methods=["it's mine"])),
+        ("mine.py", pruning(methods=[MINE])),
+        ("neighbour.py", pruning(methods=[MINE])),
         (f"{SOURCE}/data/builtin/german.py", {("dataset", "german")} | fitting(["german"])),
         (f"{SOURCE}/metrics/definitions.py", {job for job in fitting() if job[0] == "metrics"}),
     ],
@@ -192,7 +194,7 @@ def test_after_a_kill_one_core_ends_with_the_same_bytes_then_methods_come_and_go
     ).read_bytes()
     assert fitted == {path: path.stat().st_mtime_ns for path in fitted}
 
-    with other.configured(methods={"greedy": {}}):
+    with other.configured(methods={"greedy": {}}, export=[]):
         other.snakemake(*targets)
     expected = study.read("metrics").query("method in ['base', 'greedy']").reset_index(drop=True)
     pd.testing.assert_frame_equal(other.read("metrics"), expected)
@@ -201,7 +203,7 @@ def test_after_a_kill_one_core_ends_with_the_same_bytes_then_methods_come_and_go
         assert "must return 3 different trees" in other.snakemake(
             *targets, "--cores", 1, fails=True
         )
-    logs = [path.read_text() for path in other.results.glob("logs/prune/*/it's mine/70.log")]
+    logs = [path.read_text() for path in other.results.glob("logs/prune/*/*mine*/70.log")]
     assert any("it returned 2.\nWhat to do: mend the configuration" in log for log in logs)
 
 
@@ -218,6 +220,8 @@ def test_out_of_bag_folds_and_a_jobs_threads(tmp_path):
         tmp_path,
         datasets={"german": {"source": "german"}},
         splits={"scheme": "kfold", "folds": 2, "repeats": 1, "prune_on": "oob"},
+        analysis={},
+        export=[],
         methods={"spy": {"method": "spy.py"}},
     )
     (tmp_path / "spy.py").write_text(spy)

@@ -95,7 +95,10 @@ properties:
     description: Each label's options. `method` is a name or a Python file, by default the label.
     type: object
     minProperties: 1
-    propertyNames: {$ref: "#/$defs/name"}
+    propertyNames:
+      description: a label has up to 80 characters, and starts with no dot or space
+      type: string
+      pattern: '^[^.\s][^\x00-\x1f]{0,79}$'
     default: {random: {}, rank: {}, greedy: {}, cluster: {}, miqp: {}}
     additionalProperties:
       type: [object, "null"]
@@ -117,9 +120,9 @@ properties:
 
 $defs:
   name:
-    description: a name that can be a folder's, so with no slash, brace or leading dot
+    description: a name that can be a folder's, so with no slash, brace, <word> or leading dot
     type: string
-    pattern: '^[^./\\{}\s][^/\\{}\x00-\x1f]{0,99}$'
+    pattern: '^(?!.*<\w+>)[^./\\{}\s][^/\\{}\x00-\x1f]{0,99}$'
   share: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
   count_or_share:
     anyOf: [{type: integer, minimum: 1}, {$ref: "#/$defs/share"}]

@@ -11,20 +11,17 @@ def scored_classes(labels: NDArray, n_classes: int) -> list[int]:
 
 def auc(scores: NDArray, positive: NDArray, negative: NDArray) -> float:
     """The AUC of scores in [0, 1], each carrying a weight of positive and of negative rows."""
-    # Sorting integers that hold the score above its position is several times faster than argsort.
-    # The score keeps at most 40 bits, so sums that differ by rounding alone are ties.
-    position_bits = len(scores).bit_length()
-    keys = (scores * 2.0 ** min(40, 61 - position_bits) + 0.5).astype(np.int64)
-    keys <<= position_bits
-    keys |= np.arange(len(keys))
-    keys.sort()
-    order = keys & ((1 << position_bits) - 1)
-    keys >>= position_bits
+    # At 40 bits, sums that differ by rounding alone are ties.
+    keys = (scores * 2.0**40 + 0.5).astype(np.int64)
+    # A radix sort on the top 16 bits leaves the second sort little to do: twice as fast as one.
+    order = np.argsort((keys >> 25).astype(np.uint16), kind="stable")
+    order = order.take(np.argsort(keys.take(order), kind="stable"))
+    keys = keys.take(order)
 
-    positive, negative = positive.take(order), negative.take(order)
-    if (tied := keys[1:] == keys[:-1]).any():
-        starts = np.flatnonzero(np.concatenate(([True], ~tied)))
-        positive, negative = np.add.reduceat(positive, starts), np.add.reduceat(negative, starts)
-    up_to = np.cumsum(negative)
-    pairs = positive.sum() * up_to[-1]
-    return float(positive @ up_to - positive @ negative / 2) / pairs if pairs else 0.0
+    last_of_ties = np.flatnonzero(np.append(keys[1:] != keys[:-1], True))
+    positives, negatives = (
+        np.cumsum(w.take(order)).take(last_of_ties) for w in (positive, negative)
+    )
+    area = positives[0] * negatives[0] + np.diff(positives) @ (negatives[1:] + negatives[:-1])
+    pairs = positives[-1] * negatives[-1]
+    return float(area / 2 / pairs) if pairs else 0.0

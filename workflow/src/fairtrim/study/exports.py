@@ -16,7 +16,7 @@ def exports(study: Mapping[str, Any]) -> list[str]:
         entry = {**entry, "level": int(entry["level"]), "split": int(entry["split"])}
         if fault := _fault(study, entry):
             raise ValueError(f"export.{number}: {fault}")
-        paths.append(layout.MODEL.format(**entry))
+        paths.append(layout.fill(layout.MODEL, **entry))
     return list(dict.fromkeys(paths))
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from fairtrim.common import artifacts
+from fairtrim.study import layout
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Job:
 
     def path(self, pattern: str, **wildcards: object) -> Path:
         """A file of the study, by its pattern in `layout`; the job's wildcards fill the rest."""
-        return self.root / pattern.format(**{**self.wildcards, **wildcards})
+        return self.root / layout.fill(pattern, **self.wildcards | wildcards)
 
     @contextmanager
     def timing(self, phase: str) -> Iterator[None]:

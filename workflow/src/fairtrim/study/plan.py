@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from fairtrim.selection.registry import BUILT_IN, trees_kept
 from fairtrim.study import layout
@@ -77,7 +78,7 @@ class Plan:
         return {"n_splits": len(self.splits)}
 
     def prune(self, wildcards: Any) -> dict[str, Any]:
-        entry = self.study["methods"][wildcards.method]
+        entry = self._method(wildcards)
         return self.each_split(wildcards) | {
             "seed": self.study["seed"],
             "method": entry["method"],
@@ -86,7 +87,7 @@ class Plan:
         }
 
     def prune_code(self, wildcards: Any) -> list[str | Path]:
-        method = self.study["methods"][wildcards.method]["method"]
+        method = self._method(wildcards)["method"]
         return [
             f"fairtrim.selection.methods.{method}" if method in BUILT_IN else Path(method).resolve()
         ]
@@ -94,7 +95,7 @@ class Plan:
     def selection(self, wildcards: Any) -> list[str]:
         """The selection that a metrics job scores; the unpruned forest has none."""
         is_base = wildcards.method == layout.BASE
-        return [] if is_base else [self._path(layout.SELECTION, **wildcards)]
+        return [] if is_base else [f"{self.root}/{layout.SELECTION.format(**wildcards)}"]
 
     def votes_memory(self, wildcards: Any) -> float:
         """Megabytes for a job that holds one split's votes at a time."""
@@ -102,7 +103,7 @@ class Plan:
 
     def votes_minutes(self, wildcards: Any) -> float:
         """Minutes for a job that goes through every split's votes, and may wait for a solver."""
-        entry = self.study["methods"].get(wildcards.method, {})
+        entry = self._method(wildcards)
         solving = (
             entry.get("time_limit", 60) / 60 if entry.get("solver", "search") != "search" else 0
         )
@@ -112,19 +113,22 @@ class Plan:
         """A resource of a prune job: the method's own wish, doubled on each retry, or `default`."""
 
         def request(wildcards: Any, input: Any, attempt: int) -> int:
-            own = self.study["methods"][wildcards.method]["resources"].get(key)
+            own = self._method(wildcards)["resources"].get(key)
             return own * 2 ** (attempt - 1) if own else default(wildcards, input, attempt)
 
         return request
 
     def prune_threads(self, wildcards: Any) -> int:
-        return self.study["methods"][wildcards.method]["resources"].get("threads", 1)
+        return self._method(wildcards)["resources"].get("threads", 1)
 
     def grid(self, wildcards: Any) -> dict[str, Any]:
         return {"datasets": list(self.study["datasets"]), "cells": self.cells}
 
+    def _method(self, wildcards: Any) -> Mapping[str, Any]:
+        return self.study["methods"].get(unquote(wildcards.method), {})
+
     def _path(self, pattern: str, **wildcards: Any) -> str:
-        return f"{self.root}/{pattern.format(**wildcards)}"
+        return f"{self.root}/{layout.fill(pattern, **wildcards)}"
 
     def _megabytes(self, pattern: str, wildcards: Any) -> float:
         """The size of the dataset's file, or its first split's; 0 before that is made."""

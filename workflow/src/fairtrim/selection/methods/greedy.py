@@ -1,7 +1,6 @@
 """Add the most useful tree k times, or remove the least useful until k are left."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from itertools import islice
 from math import ceil
 from typing import Any, Literal
@@ -111,7 +110,7 @@ def _negated_auc(forest: SubForest) -> Costs:
     # Rows that differ only in label or group always score the same, so they are sorted as one.
     whole_rows = np.ascontiguousarray(votes.leaves.T).view(f"V{votes.leaves[:, 0].nbytes}")[:, 0]
     _, first, pattern = np.unique(whole_rows, return_index=True, return_inverse=True)
-    patterns = replace(votes, leaves=votes.leaves.take(first, axis=1))
+    leaves = votes.leaves.take(first, axis=1)
     sides = {
         c: [
             np.bincount(pattern, votes.weights * is_c)
@@ -126,7 +125,7 @@ def _negated_auc(forest: SubForest) -> Costs:
         for c, (positive, negative) in sides.items():
             sums = forest.sums[c, first]
             for position, tree in enumerate(candidates):
-                own = votes.trees[tree].probabilities[:, c].take(patterns.leaves[tree])
+                own = votes.trees[tree].probabilities[:, c].take(leaves[tree])
                 total[position] -= auc(toggled(sums, own) / (forest.size + 1), positive, negative)
         return total / len(sides)
 
