@@ -23,9 +23,9 @@ include: WORKFLOW / "rules/export.smk"
 
 
 rule all:
+    default_target: True
     input:
         result(layout.METRICS),
         result(layout.RESOURCES),
         result(layout.REPORT),
         MODELS,
-    default_target: True

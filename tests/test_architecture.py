@@ -6,10 +6,10 @@ import pytest
 
 from fairtrim.common.bundle import PACKAGE
 
-ORDER = (
-    "common metrics data split forest votes selection evaluation statistics representative "
-    "figures report api study cli"
-).split()
+ORDER = [
+    "common", "metrics", "data", "split", "forest", "votes", "selection", "evaluation",
+    "statistics", "representative", "figures", "report", "api", "study", "cli",
+]  # fmt: skip
 
 
 def test_every_subpackage_has_its_place():

@@ -92,9 +92,7 @@ def main():
         means = pd.DataFrame(rows).groupby(["table", "depth", "bounded"], sort=False).mean()
         if with_sex:
             means["targets"] = [verdict(*key, row) for key, row in means.iterrows()]
-        print(
-            f"\nSex is {'a' if with_sex else 'no'} feature. Means over {SPLITS} splits, on test rows:"
-        )
+        print(f"\nSex is {'a' if with_sex else 'no'} feature. Means over {SPLITS} splits:")
         print(means.round(4).to_string(), flush=True)
 
 

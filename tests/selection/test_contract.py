@@ -1,4 +1,4 @@
-"""What every pruner owes, under every value of every option. New methods are found by themselves."""
+"""What every pruner owes, under every value of every option. A new method needs no entry."""
 
 import copy
 from typing import Literal, get_args, get_origin

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from sklearn.cluster import KMeans, SpectralClustering
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import cdist, squareform
+from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 

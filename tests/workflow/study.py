@@ -32,7 +32,8 @@ CONFIG = {
         "german": {"source": "german", "sensitive": "sex"},
         "my $table": {
             "source": "file", "path": "my table.csv", "target": "repaid", "positive": "yes",
-            "sensitive": "sex", "audit_by": "region", "split_by": "person", "decision_threshold": 0.4,
+            "sensitive": "sex", "audit_by": "region", "split_by": "person",
+            "decision_threshold": 0.4,
         },
     },
     "splits": {"repeats": 2},

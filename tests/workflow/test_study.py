@@ -19,6 +19,17 @@ from tests.workflow.study import CONFIG, MINE, Study
 DATASETS, METHODS = list(CONFIG["datasets"]), list(CONFIG["methods"])
 NODE_RULES = {"dataset", "split", "forest", "tally", "prune", "metrics"}
 SOURCE = "workflow/src/fairtrim"
+SPY = """
+import pyarrow, sklearn.cluster, threadpoolctl
+from fairtrim import Selection
+
+OUT_OF_BAG = True
+
+def select(votes, k, rng):
+    pools = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
+    threads, unseen = max(*pools, pyarrow.cpu_count()), votes.share(votes.out_of_bag).mean()
+    return Selection(range(k), details={"threads": threads, "unseen": unseen})
+"""
 
 
 @pytest.fixture(scope="module")
@@ -208,14 +219,6 @@ def test_after_a_kill_one_core_ends_with_the_same_bytes_then_methods_come_and_go
 
 
 def test_out_of_bag_folds_and_a_jobs_threads(tmp_path):
-    spy = (
-        "import pyarrow, sklearn.cluster, threadpoolctl\nOUT_OF_BAG = True\n"
-        "def select(votes, k, rng):\n"
-        "    pools = [pool['num_threads'] for pool in threadpoolctl.threadpool_info()]\n"
-        "    seen = {'threads': max(*pools, pyarrow.cpu_count()), 'unseen': votes.share(votes.out_of_bag).mean()}\n"
-        "    from fairtrim import Selection\n"
-        "    return Selection(range(k), details=seen)\n"
-    )
     study = Study(
         tmp_path,
         datasets={"german": {"source": "german"}},
@@ -224,7 +227,7 @@ def test_out_of_bag_folds_and_a_jobs_threads(tmp_path):
         export=[],
         methods={"spy": {"method": "spy.py"}},
     )
-    (tmp_path / "spy.py").write_text(spy)
+    (tmp_path / "spy.py").write_text(SPY)
     study.snakemake(*study.tables("metrics"), "--cores", 2)
     tested = [study.read(f"splits/german/{split}")["role"] == "test" for split in (0, 1)]
     assert (tested[0] != tested[1]).all()

@@ -6,9 +6,9 @@ rule split:
         result(layout.SPLIT),
     log:
         log_file("split/{dataset}/{split}"),
+    localrule: True
     conda:
         ENVIRONMENT
-    localrule: True
     params:
         task=task("split", plan.split),
     shell:
@@ -47,9 +47,9 @@ rule tally:
         result(layout.TALLY),
     log:
         log_file("tally/{dataset}"),
+    localrule: True
     conda:
         ENVIRONMENT
-    localrule: True
     params:
         task=task("tally", plan.each_split),
     shell:

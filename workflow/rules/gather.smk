@@ -14,9 +14,9 @@ rule gather:
         result(layout.SELECTIONS),
     log:
         log_file("gather"),
+    localrule: True
     conda:
         ENVIRONMENT
-    localrule: True
     params:
         task=task("gather", plan.grid),
     shell:
@@ -32,9 +32,9 @@ rule costs:
         result(layout.EFFICIENCY),
     log:
         log_file("costs"),
+    localrule: True
     conda:
         ENVIRONMENT
-    localrule: True
     params:
         task=task("costs", plan.grid),
     shell:

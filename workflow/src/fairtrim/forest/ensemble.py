@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-Forest = RandomForestClassifier | ExtraTreesClassifier | BaggingClassifier
+Forest: TypeAlias = RandomForestClassifier | ExtraTreesClassifier | BaggingClassifier
 
 
 def check_forest(forest: Any) -> None:

@@ -70,7 +70,7 @@ def why_undefined(
 
     def lacking(among: NDArray, who: Sequence[str], rates: Sequence[str]) -> str:
         for which in rates:
-            if (undefined := np.flatnonzero(np.isnan(rate(among, which)))).size:
+            if undefined := np.flatnonzero(np.isnan(rate(among, which))).tolist():
                 return f"{RATES[which][2]} in {listed(who[i] for i in undefined)}"
         return f"it divides by a {rates[0]} of 0"
 
@@ -85,7 +85,9 @@ def why_undefined(
             return "it compares two groups: name the `privileged` one to set it against the rest"
         if not judged[privileged]:
             return f"the privileged group {names[privileged]!r} is too small"
-        others = " + ".join(str(names[i]) for i in np.flatnonzero(judged) if i != privileged)
+        others = " + ".join(
+            str(names[i]) for i, big in enumerate(judged) if big and i != privileged
+        )
         sides = np.stack(_sides(counts, privileged, min_group_size))
         return lacking(sides, [others, names[privileged]], SIGNED_RATES[metric])
 

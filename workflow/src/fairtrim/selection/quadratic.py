@@ -17,7 +17,7 @@ def value(matrix: NDArray, kept: NDArray) -> float:
 
 
 def search(matrix: NDArray, k: int, rng: np.random.Generator, restarts: int) -> NDArray:
-    """The best of several tabu searches: one from the lightest rows, the others from random sets."""
+    """The best of several tabu searches: one from the lightest rows, the rest from random sets."""
     starts = [np.argsort(matrix.sum(1), kind="stable")]
     starts += [rng.permutation(len(matrix)) for _ in range(restarts - 1)]
     found = [_tabu_search(matrix, order[:k].copy(), order[k:].copy(), rng) for order in starts]
@@ -93,7 +93,7 @@ def _convex_objective(matrix: NDArray, k: int, x: Any) -> Any:
 
 
 def round_semidefinite(matrix: NDArray, k: int, rng: np.random.Generator) -> NDArray:
-    """Relax xxᵀ to a semidefinite X; keep the best top k of draws with mean x, covariance X − xxᵀ."""
+    """Relax xxᵀ to a semidefinite X, then round draws of mean x and covariance X − xxᵀ."""
     import cvxpy as cp
 
     lifted = cp.Variable((len(matrix) + 1,) * 2, PSD=True)
@@ -103,7 +103,7 @@ def round_semidefinite(matrix: NDArray, k: int, rng: np.random.Generator) -> NDA
         cp.Problem(cp.Minimize(cp.sum(cp.multiply(matrix, outer))), rules).solve(
             cp.SCS, max_iters=2000
         )
-    mean = x.value
+    mean = np.asarray(x.value)
     variances, axes = np.linalg.eigh(outer.value - np.outer(mean, mean))
     noise = rng.standard_normal((ROUNDINGS, len(matrix))) * np.sqrt(variances.clip(0))
     draws = np.vstack([mean, mean + noise @ axes.T])

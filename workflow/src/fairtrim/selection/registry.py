@@ -79,7 +79,7 @@ class Method:
         if get_origin(annotation) is Literal and value not in get_args(annotation):
             raise ValueError(f"Method {self.name!r}: {unknown(name, value, get_args(annotation))}")
         for plain, (kind, words) in _KINDS.items():
-            if annotation is plain and not isinstance(value, kind):  # type: ignore[arg-type]
+            if annotation is plain and not isinstance(value, kind):
                 raise ValueError(f"Method {self.name!r}: {name} must be {words}, not {value!r}.")
 
     def _check_out_of_bag(self, options: Mapping[str, Any]) -> None:

@@ -21,7 +21,7 @@ _RERUN = "then run the same snakemake command again. Finished jobs are kept."
 
 
 def main(task: str, threads: str, log: str) -> None:
-    """Run the job that `task` describes in JSON. A failure's cause goes to the log and the screen."""
+    """Run the job that `task` describes in JSON. A failure goes to the log and the screen."""
     began = time.time() - time.process_time()
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, threads))  # before NumPy starts its pools
     spec = json.loads(task)

@@ -40,7 +40,8 @@ def votes_table(parts: Mapping[str, Votes]) -> tuple[pa.Table, dict[str, Any]]:
         if votes.out_of_bag is not None:
             arrays[f"{part}/out_of_bag"] = np.packbits(votes.out_of_bag, axis=1)
 
-    names, pieces, index = [], [], {}
+    names: list[str] = []
+    pieces, index = [], {}
     for name, array in arrays.items():
         data = np.ascontiguousarray(array).data.cast("B")
         starts = range(0, len(data), _PIECE_BYTES)
@@ -66,7 +67,9 @@ def read_votes(path: Path, part: str) -> Votes:
     ends = array("trees/ends").tolist()
     columns = [array(f"trees/{name}") for name in Tree._fields]
     trees = [Tree(*(c[a:b] for c in columns)) for a, b in zip([0, *ends], ends, strict=False)]
-    rows = {name: array(f"{part}/{name}") for name in ("leaves", "labels", "weights", "groups")}
+    rows: dict[str, Any] = {
+        name: array(f"{part}/{name}") for name in ("leaves", "labels", "weights", "groups")
+    }
     if f"{part}/out_of_bag" in meta["arrays"]:
         bits = np.unpackbits(array(f"{part}/out_of_bag"), axis=1, count=len(rows["labels"]))
         rows["out_of_bag"] = bits.view(bool)

@@ -86,9 +86,8 @@ class _Term:
         self.top, self.bottom = (np.isin(range(4), cells) for cells in RATES[which][:2])
         typical = float(np.clip(rate(counts[groups].sum(0), which), 0.01, 0.99))
         variances = typical * (1 - typical) / np.maximum(counts[groups] @ self.bottom, 1)
-        self.factor, limit, room = (
-            (bound, 0, (1 - bound) * typical) if is_ratio else (1, bound, bound)
-        )
+        self.factor = bound if is_ratio else 1.0
+        limit, room = (0, (1 - bound) * typical) if is_ratio else (bound, bound)
         noise = standard_errors * np.sqrt(variances[:, None] + variances)
         self.limits = limit - np.minimum(np.maximum(noise, margin * room), room)
         np.fill_diagonal(self.limits, np.inf)

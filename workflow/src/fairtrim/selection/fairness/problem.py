@@ -72,7 +72,7 @@ class Problem:
         return np.bincount(self.cells, self.votes.weights * values, size).reshape(-1, 2)
 
     def counts(self, selected: NDArray) -> NDArray:
-        """Confusion counts from the weight predicted positive in each cell, shape (..., groups, 2)."""
+        """Confusion counts from each cell's weight predicted positive, shape (..., groups, 2)."""
         missed = self.totals - selected
         return np.concatenate(
             [selected, np.where(missed < 1e-12 * self.totals, 0, missed)], axis=-1

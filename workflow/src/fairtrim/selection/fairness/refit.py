@@ -66,7 +66,7 @@ def refit(problem: Problem, k: int) -> Selection:
 
 
 class _Halves:
-    """The kept trees' scores as a function of two sets of offsets, one for each half of the rows."""
+    """The kept trees' scores as a function of one set of offsets for each half of the rows."""
 
     def __init__(self, problem: Problem, teacher: Teacher, kept: NDArray) -> None:
         self.problem, self.teacher, self.k = problem, teacher, len(kept)
@@ -109,7 +109,7 @@ class _Halves:
         values, slopes = zip(*(penalty.at(counts) for penalty in penalties), strict=True)
         value = sum(values) - teacher.gain @ decisions + teacher.target_weights @ miss**2
 
-        along = penalties[0].along_decisions(sum(slopes)) - teacher.gain
+        along = penalties[0].along_decisions(np.sum(slopes, axis=0)) - teacher.gain
         along = (
             along * decisions * (1 - decisions) / self.softness + 2 * teacher.target_weights * miss
         )

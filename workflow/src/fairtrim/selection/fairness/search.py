@@ -59,7 +59,7 @@ class _Search:
         for price in _PRICES:
             for _ in range(_PASSES):
                 before = self.forest.members.copy()
-                for tree in np.flatnonzero(before):
+                for tree in np.flatnonzero(before).tolist():
                     self.forest.toggle(tree)
                     excess = self.add_best(price)
                 if (self.forest.members == before).all():

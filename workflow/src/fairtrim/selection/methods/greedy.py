@@ -72,7 +72,7 @@ def _steps(votes: Votes, criterion: str, backward: bool, start: str) -> Iterator
 
 
 def _rescues_missed(forest: SubForest, start: str) -> Costs:
-    """Minus the rows that a tree gets right and the sub-forest wrong, updated where that changed."""
+    """Minus the rows that a tree gets right and the sub-forest wrong, kept up to date."""
     votes = forest.votes
     wrong = votes.labels != 0 if start == "first_class" else np.ones(votes.n_rows, bool)
     rescues = votes.share(votes.correct & wrong)

@@ -109,7 +109,7 @@ def _least_agreeing_pairs(votes: Votes, k: int) -> list[int]:
     first, second = np.triu_indices(votes.n_trees, 1)
     kept: list[int] = []
     for pair in lowest_first(kappa[first, second]):
-        new = [tree for tree in (first[pair], second[pair]) if tree not in kept]
+        new = [int(tree) for tree in (first[pair], second[pair]) if tree not in kept]
         kept += new if len(kept) + len(new) <= k else [new[lowest(votes.errors[new])]]
         if len(kept) == k:
             break

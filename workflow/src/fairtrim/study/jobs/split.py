@@ -2,7 +2,6 @@
 
 import numpy as np
 
-
 from fairtrim.common import artifacts
 from fairtrim.common.columns import as_arrow, as_numpy, as_table
 from fairtrim.common.seeds import derive_seed
