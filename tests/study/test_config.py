@@ -63,6 +63,13 @@ def test_a_wrong_configuration_names_its_key(change, message):
         load_study(SMALLEST | change)
 
 
+def test_values_from_the_command_line_get_their_types():
+    overrides = {"levels": ["50"], "forest": {"bootstrap": "false", "max_features": "log2"}}
+    study = load_study(SMALLEST | overrides | {"name": "2024"}, overrides)
+    assert (study["levels"], study["name"]) == ([50], "2024")
+    assert (study["forest"]["bootstrap"], study["forest"]["max_features"]) == (False, "log2")
+
+
 def test_init_never_overwrites(tmp_path):
     (tmp_path / "Snakefile").write_text("mine")
     for _ in range(2):

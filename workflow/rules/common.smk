@@ -13,7 +13,7 @@ from fairtrim.study.plan import Plan
 from fairtrim.study.sizing import memory, minutes
 
 try:
-    study = load_study(config)
+    study = load_study(config, workflow.config_settings.config)
 except ValueError as error:
     raise WorkflowError(f"The configuration is not valid. {error}") from None
 

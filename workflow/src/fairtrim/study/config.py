@@ -1,6 +1,8 @@
 """A study's configuration: checked in full before any job starts."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from fairtrim.data.sources import expand
@@ -8,13 +10,16 @@ from fairtrim.selection.registry import find_method
 from fairtrim.study.layout import BASE
 from fairtrim.study.schema import validated
 
-#: Twice the thesis's grid on 51 states × 5 years, and five times that again.
+#: Ten times the thesis's grid on 51 states × 5 years.
 MAX_JOBS = 500_000
 
 
-def load_study(config: Mapping[str, Any]) -> dict[str, Any]:
-    """The configuration with its defaults, each dataset expanded and each method named."""
-    study = validated(dict(config))
+def load_study(config: Mapping[str, Any], overrides: Any = None) -> dict[str, Any]:
+    """The configuration with its defaults, each dataset expanded and each method named.
+
+    `overrides` is the part of it that came from `--config`.
+    """
+    study = validated(_retyped(dict(config), overrides or {}))
     study["datasets"] = expand(study["datasets"])
     study["levels"] = sorted(map(int, study["levels"]))
     splits, forest = study["splits"], study["forest"]
@@ -51,6 +56,17 @@ def n_splits(study: Mapping[str, Any]) -> int:
 def method_options(entry: Mapping[str, Any]) -> dict[str, Any]:
     """The keys of a method's entry that its `select` is called with."""
     return {key: entry[key] for key in sorted(entry) if key not in ("method", "resources")}
+
+
+def _retyped(value: Any, override: Any) -> Any:
+    """Snakemake leaves the numbers and truth values inside a `--config` list or mapping as text."""
+    if isinstance(value, dict) and isinstance(override, Mapping):
+        return {k: _retyped(v, override[k]) if k in override else v for k, v in value.items()}
+    if isinstance(value, list):
+        return [_retyped(item, item) for item in value]
+    with suppress(TypeError, ValueError):
+        return json.loads(value)
+    return value
 
 
 def _method(label: str, entry: Mapping[str, Any], out_of_bag: bool) -> dict[str, Any]:
