@@ -120,7 +120,8 @@ def test_rare_groups_on_either_side_break_nothing():
     ours, theirs = (np.array(["f", "m"])[sex] for sex in (SEX, SEX_TEST))
     ours[0], theirs[0] = "a", "z"
     given = TEST | {"sensitive_features": ours, "sensitive_features_test": theirs}
-    assert frontier(**given).table[ODDS].isna().all()
+    found = frontier(**given)
+    assert found.table[ODDS].isna().all() and len(found.pareto) and found.plot().axes
     found = frontier(**given, min_group_size=5)
     assert found.small_groups == ["a", "z"]
     without = frontier(**TEST, sample_weight_test=np.arange(3000) > 0)

@@ -7,6 +7,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 from statsmodels.stats.proportion import proportion_confint
 
 from fairtrim.evaluation.review import Predictions, review
+from fairtrim.report.review_text import cautions
 
 rng = np.random.default_rng(0)
 GROUPS = rng.integers(2, size=600)
@@ -75,6 +76,13 @@ def test_one_class_meets_no_limit():
     found = reviewed(AFTER / 10, demographic_parity_difference=0.01)
     assert found["limits"][0]["met"] and found["one_class"]
     assert found["limits_met"] is False
+
+
+def test_a_gap_that_surely_widened_and_reversed_scores_get_a_caution():
+    assert not list(cautions(reviewed(BEFORE)))
+    (widened,) = cautions(reviewed(np.where(GROUPS, BEFORE, BEFORE / 1.5)))
+    assert "demographic parity difference" in widened and "adverse impact ratio" in widened
+    assert "AUC is below 0.5" in list(cautions(reviewed(1 - BEFORE)))[-1]
 
 
 def test_what_a_single_row_leaves_undefined_is_null_with_a_reason():

@@ -228,7 +228,7 @@ def explore(
         record["one_class"] = is_one_class(counted)
         records.append(record | {"status": selection.status, "kept_indices": selection.kept})
     table = pd.DataFrame(records)
-    costs = table[["n_trees", "accuracy", *_watched_gaps(limits)]]
+    costs = table[["n_trees", "accuracy", *_watched_gaps(limits)]].dropna(axis=1, how="all")
     signs = [1, *(room(name, 0, -1) for name in costs.columns[1:])]
     table["pareto"] = undominated(costs.to_numpy(float) * signs)
     if limits:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from fairtrim.common.messages import listed
+from fairtrim.evaluation.bootstrap import GAPS
+from fairtrim.evaluation.limits import FLOORS
 from fairtrim.figures.palette import metric_title
 from fairtrim.report.words import counted
 
@@ -61,6 +63,8 @@ def cautions(review: Review) -> Iterator[str]:
     for reason in dict.fromkeys(review["undefined"].values()):
         names = [name for name, why in review["undefined"].items() if why == reason]
         yield f"Undefined ({reason}): {_words(names)}."
+    if widened := [name for name in GAPS if _widened(name, review["metrics"][name].get("change"))]:
+        yield f"Less fair than the unpruned forest, beyond noise, by: {_words(widened)}."
     if (auc := review["metrics"].get("auc", {}).get("model")) and auc["high"] < 0.5:
         yield "AUC is below 0.5: the probabilities may be those of the other label. See `positive`."
 
@@ -91,6 +95,10 @@ def summary(review: Review) -> str:
         ]
         blocks.append("\n".join(filter(None, [*limits, verdict(review), search(review)])))
     return "\n\n".join(blocks)
+
+
+def _widened(name: str, change: Mapping[str, float] | None) -> bool:
+    return change is not None and (change["high"] < 0 if name in FLOORS else change["low"] > 0)
 
 
 def _words(names: Sequence[str]) -> str:
