@@ -145,7 +145,6 @@ def test_onnx_refuses_dates_by_name(tmp_path):
         save_model(model, tmp_path / "model.onnx", X)
 
 
-@pytest.mark.xfail(strict=True, reason="skops cannot import the date steps of data/encoder.py")
 def test_skops_keeps_dates_and_loads_a_further_type_only_on_trust(tmp_path):
     model, X = dated()
     save_model(model, tmp_path / "model.skops", X)

@@ -12,6 +12,7 @@ import pandas as pd
 from fairtrim.api.pruning import Pruners, pruned_model, read_methods, read_sizes
 from fairtrim.api.rows import Rows, as_seed, gather_votes, read_model, read_rows
 from fairtrim.common.messages import listed, unknown
+from fairtrim.common.terms import BASE
 from fairtrim.evaluation.aims import aims
 from fairtrim.evaluation.bootstrap import GAPS, compare
 from fairtrim.evaluation.chunks import tally_selections
@@ -28,7 +29,6 @@ from fairtrim.votes.votes import Votes, node_count
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-BASE = "base"
 _METHODS = ("random", "rank", "greedy", "cluster", "miqp")
 _FAIR: Pruners = {"fair": {}, "fair_refit": {"method": "fair", "refit_leaves": True}}
 #: The same whichever of two labels is the positive one.

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from fairtrim.api.frontier import BASE, Frontier, explore
+from fairtrim.api.frontier import Frontier, explore
 from fairtrim.api.pruning import pruned_model
 from fairtrim.api.rows import check_count, gather_votes
 from fairtrim.cli import outputs, setting
@@ -22,6 +22,7 @@ from fairtrim.cli.messages import say
 from fairtrim.cli.setting import Setting
 from fairtrim.common import artifacts
 from fairtrim.common.messages import listed
+from fairtrim.common.terms import BASE
 from fairtrim.data.keys import fold
 from fairtrim.evaluation.aims import aims
 from fairtrim.evaluation.bootstrap import GAPS

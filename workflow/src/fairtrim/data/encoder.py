@@ -1,5 +1,6 @@
 """An encoding as a fitted scikit-learn transformer, which unpickles where fairtrim is absent."""
 
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -34,17 +35,17 @@ def _step(entry: dict[str, Any]) -> Any:
         return OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=UNSEEN, **shared)
     if entry["kind"] == "date":
         return make_pipeline(
-            _method(pd.DataFrame.astype, dtype="datetime64[s]"),
-            _method(pd.DataFrame.sub, other=EPOCH),
-            _method(pd.DataFrame.truediv, other=DAY),
+            _method("astype", "datetime64[s]"),
+            _method("sub", EPOCH),
+            _method("truediv", DAY),
         )
     if "fill" in entry:
         return SimpleImputer(strategy="constant", fill_value=entry["fill"])
     return "passthrough"
 
 
-def _method(method: Any, **arguments: Any) -> FunctionTransformer:
-    return FunctionTransformer(method, kw_args=arguments, feature_names_out="one-to-one")
+def _method(name: str, argument: Any) -> FunctionTransformer:
+    return FunctionTransformer(methodcaller(name, argument), feature_names_out="one-to-one")
 
 
 def _example(entry: dict[str, Any]) -> pd.Series:

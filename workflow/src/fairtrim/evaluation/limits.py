@@ -5,14 +5,13 @@ from numbers import Real
 from typing import Any
 
 from fairtrim.common.messages import unknown
+from fairtrim.common.terms import ONE_CLASS
 from fairtrim.evaluation.bootstrap import GAPS, SCORES, Comparison, Estimate
 from fairtrim.evaluation.tally import Tally
 
 LOSSES = tuple(f"{score}_loss" for score in SCORES)
 LIMITS = (*SCORES, *LOSSES, *GAPS)
 FLOORS = (*SCORES, "adverse_impact_ratio")
-#: A model that keeps no more than this of a class's predictions has all but given that class up.
-_ONE_CLASS = 0.2
 
 
 def check_limits(limits: Any) -> dict[str, float]:
@@ -44,7 +43,7 @@ def room(name: str, bound: float, value: Any) -> Any:
 def is_one_class(counted: Tally) -> bool:
     """Whether the model predicts one class, or nearly so beside the reference: no gap is left."""
     said = counted.decisions[0].sum((0, 1))
-    return bool((said.sum(0) <= _ONE_CLASS * said.sum(1)).any())
+    return bool((said.sum(0) <= ONE_CLASS * said.sum(1)).any())
 
 
 def stated(name: str, bound: float) -> str:

@@ -7,10 +7,11 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from fairtrim.common.terms import BASE
 from fairtrim.figures.charts import boxes, heat_map, spider
 from fairtrim.figures.palette import size_title
 from fairtrim.figures.style import Plate, legend, panels, short
-from fairtrim.statistics.results import BASE, Results
+from fairtrim.statistics.results import Results
 
 MOST_GROUPS, MOST_FEATURES, MOST_ROWS = 12, 14, 50_000
 #: Hues stand for methods, so everything else is drawn in shades of slate.

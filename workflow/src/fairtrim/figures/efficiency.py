@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from fairtrim.common.terms import BASE
 from fairtrim.figures import charts
 from fairtrim.figures.palette import GREY, INK, size_title
 from fairtrim.figures.style import Plate, explain, legend, panels, short
 from fairtrim.statistics.pareto import scenarios
 from fairtrim.statistics.plan import Plan
-from fairtrim.statistics.results import BASE, Results
+from fairtrim.statistics.results import Results
 
 _COSTS = {"work_s": "Own work\n(s)", "cpu_s": "Job CPU\n(s)", "max_rss_mb": "Job memory\n(MB)"}
 _PHASES = {

@@ -12,6 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from fairtrim.common.terms import BASE
 from fairtrim.evaluation.limits import FLOORS
 from fairtrim.figures.palette import INK, colours, metric_title
 
@@ -26,7 +27,7 @@ def draw(
     columns = 2 if len(metrics) == 4 else min(len(metrics), 3)
     lines = -(-len(metrics) // columns)
     figure = Figure((max(3.9 * columns, 7.5), 3 * lines + 0.8), dpi=130, layout="constrained")
-    is_base = table["method"] == "base"
+    is_base = table["method"] == BASE
     base, pruned = table[is_base].iloc[0], table[~is_base].sort_values("n_trees")
     hues = colours(table.loc[~is_base, "method"].unique(), "random")
     shifts = dict(zip(hues, _DODGE ** np.linspace(-1, 1, len(hues) + 2)[1:-1], strict=True))

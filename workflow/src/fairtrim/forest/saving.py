@@ -48,7 +48,7 @@ def check_format(path: Path) -> None:
     if path.suffix not in (".skops", ".onnx"):
         raise ValueError(f"A model's file name must end in .skops or .onnx, and {path} does not.")
     if path.suffix == ".onnx" and not (find_spec("skl2onnx") and find_spec("onnxruntime")):
-        raise ValueError("ONNX needs an extra: pip install 'fairtrim[onnx]'.")
+        raise ValueError("ONNX needs an extra: pip install skl2onnx onnxruntime.")
 
 
 def save_model(model: Any, path: Path, X: Any) -> None:

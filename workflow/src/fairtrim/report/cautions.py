@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fairtrim.common.messages import listed
+from fairtrim.common.terms import BASE, ONE_CLASS
 from fairtrim.report.words import counted, percent
-from fairtrim.statistics.results import BASE, Results
-
-#: A forest predicts almost one class if the other gets less than this much of its true share.
-ONE_CLASS = 0.2
+from fairtrim.statistics.results import Results
 
 
 def cautions(results: Results, dataset: str) -> list[str]:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairtrim.common.terms import BASE
 from fairtrim.figures.palette import metric_title
 from fairtrim.metrics.names import METRICS
-from fairtrim.statistics.results import BASE, SCENARIO, Results
+from fairtrim.statistics.results import SCENARIO, Results
 
 #: A study with more scenarios than this embeds the analysed metrics only.
 MOST_SCENARIOS = 4000

@@ -12,13 +12,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 from plotly.offline import get_plotlyjs
 
-from fairtrim.common.bundle import WORKFLOW
 from fairtrim.figures.palette import colours, metric_title, size_title
-from fairtrim.report import words
+from fairtrim.report.templates import templates
 from fairtrim.statistics.plan import Plan
 from fairtrim.statistics.results import Results
 
@@ -42,14 +40,7 @@ def render(
     figure_folders: Iterable[Path],
 ) -> str:
     """The page of the study `name`. The folders are those that `figures.style.save_all` wrote."""
-    environment = Environment(
-        loader=FileSystemLoader(WORKFLOW / "report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= words.FILTERS | {"metric": metric_title, "size": size_title}
+    environment = templates({"metric": metric_title, "size": size_title})
     plan = results.plan
     environment.globals |= {
         "plan": plan,

@@ -6,29 +6,23 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from fairtrim.common.bundle import WORKFLOW
 from fairtrim.figures import frontier
 from fairtrim.figures.review import calibration, rates
-from fairtrim.report import review_text, words
+from fairtrim.report import review_text
+from fairtrim.report.templates import templates
 
 
 def render(review: Mapping[str, Any]) -> str:
     """The page of `fairtrim prune` or `fairtrim audit`."""
-    environment = Environment(
-        loader=FileSystemLoader(WORKFLOW / "report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    environment = templates(
+        {
+            "named": review_text.title,
+            "bound": review_text.bound,
+            "outcome": review_text.outcome,
+        }
     )
-    environment.filters |= words.FILTERS | {
-        "named": review_text.title,
-        "bound": review_text.bound,
-        "outcome": review_text.outcome,
-    }
     figures = {"rates": rates(review["groups"])}
     if review["calibration"]:
         figures["calibration"] = calibration(review["calibration"])

@@ -9,10 +9,11 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from fairtrim.common.terms import BASE
 from fairtrim.metrics.names import RATIOS
 from fairtrim.report.words import records
 from fairtrim.statistics.pareto import scenarios
-from fairtrim.statistics.results import BASE, SCENARIO, Results, with_sizes
+from fairtrim.statistics.results import SCENARIO, Results, with_sizes
 
 Context = dict[str, Any]
 _PACKAGES = ("fairtrim", "scikit-learn", "numpy", "scipy", "pandas", "pyarrow", "snakemake")

@@ -4,9 +4,10 @@ from typing import Any
 
 import pandas as pd
 
+from fairtrim.common.terms import BASE
 from fairtrim.report.cautions import cautions
 from fairtrim.report.words import records
-from fairtrim.statistics.results import BASE, Results
+from fairtrim.statistics.results import Results
 from fairtrim.statistics.safety import verdicts, worst_metrics
 
 

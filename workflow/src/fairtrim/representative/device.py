@@ -49,7 +49,7 @@ def open_device(name: str, batch_mb: float | None = None) -> Device:
     except ImportError as error:
         raise ValueError(
             f"The device 'cuda' needs CuPy and an NVIDIA GPU, and CuPy does not load ({error}). "
-            "Install fairtrim[cuda], or use the device 'cpu'."
+            "Install fairtrim's extra 'cuda', or use the device 'cpu'."
         ) from error
     try:
         cupy.zeros(1)

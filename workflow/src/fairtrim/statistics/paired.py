@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtrim.common.terms import BASE
 from fairtrim.metrics.confusion import divide
 from fairtrim.metrics.names import METRICS
 from fairtrim.statistics.inference import Mean, difference, holm, shapiro, wilcoxon
 from fairtrim.statistics.plan import ALPHA, BANDS
-from fairtrim.statistics.results import BASE, Results, better, flatten, with_sizes
+from fairtrim.statistics.results import Results, better, flatten, with_sizes
 
 
 def paired_tests(results: Results) -> pd.DataFrame:

@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from fairtrim.common import artifacts
+from fairtrim.common.terms import BASE
 from fairtrim.statistics.export import write_csv, write_latex
 from fairtrim.statistics.plan import Plan
-from fairtrim.statistics.results import BASE
 
 _CAPTIONS = {
     "paired": "Paired tests over splits",

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtrim.common.terms import BASE
 from fairtrim.metrics.names import OVERALL, RATIOS
 from fairtrim.statistics.plan import Plan
 
-BASE = "base"
 SCENARIO = ["dataset", "method", "level"]
 
 

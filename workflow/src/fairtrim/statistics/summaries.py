@@ -5,11 +5,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
+from fairtrim.common.terms import BASE
 from fairtrim.metrics.confusion import divide
 from fairtrim.metrics.names import METRICS, RATIOS, SIGNED
 from fairtrim.statistics.inference import Mean, pearson
 from fairtrim.statistics.responses import gap_correlations, tradeoff_ratios
-from fairtrim.statistics.results import BASE, Results, better, flatten, with_sizes
+from fairtrim.statistics.results import Results, better, flatten, with_sizes
 
 #: The signed differences behind the gaps between any number of groups.
 _DIRECTED = ("selection_diff", "tpr_diff", "fpr_diff", "precision_diff")

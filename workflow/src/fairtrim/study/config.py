@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from fairtrim.common.terms import BASE
 from fairtrim.data.sources import expand
 from fairtrim.selection.registry import find_method
-from fairtrim.study.layout import BASE
 from fairtrim.study.schema import validated
 
 #: Ten times the thesis's grid on 51 states × 5 years.

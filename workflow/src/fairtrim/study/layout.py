@@ -19,8 +19,6 @@ SELECTIONS = "selections.parquet"
 RESOURCES = "resources.parquet"
 EFFICIENCY = "efficiency.parquet"
 
-#: The unpruned forest stands among the methods under this label, at level 0.
-BASE = "base"
 
 DRAWS = "representative/draws/{dataset}/{model}/{first}-{last}.parquet"
 SAMPLED = "representative"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from fairtrim.common.terms import BASE
 from fairtrim.selection.registry import BUILT_IN, trees_kept
 from fairtrim.study import layout
 from fairtrim.study.config import method_options, n_splits
@@ -30,7 +31,7 @@ class Plan:
     def cells(self) -> list[tuple[str, int]]:
         """Every method × level, after the unpruned forest."""
         study = self.study
-        return [(layout.BASE, 0), *((m, v) for m in study["methods"] for v in study["levels"])]
+        return [(BASE, 0), *((m, v) for m in study["methods"] for v in study["levels"])]
 
     def per_split(self, pattern: str, dataset: str | None = None) -> list[str]:
         """A file of every split, of one dataset or of all."""
@@ -94,7 +95,7 @@ class Plan:
 
     def selection(self, wildcards: Any) -> list[str]:
         """The selection that a metrics job scores; the unpruned forest has none."""
-        is_base = wildcards.method == layout.BASE
+        is_base = wildcards.method == BASE
         return [] if is_base else [f"{self.root}/{layout.SELECTION.format(**wildcards)}"]
 
     def votes_memory(self, wildcards: Any) -> float:

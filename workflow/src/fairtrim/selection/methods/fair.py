@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from fairtrim.common.terms import ONE_CLASS
 from fairtrim.metrics.definitions import gap, why_undefined
 from fairtrim.metrics.names import RATIOS
 from fairtrim.selection.fairness.problem import BOUNDABLE, Objective, Problem, check_request
@@ -16,8 +17,6 @@ from fairtrim.votes.votes import Votes
 SOURCE = (
     "fairtrim's own; its refit starts from the hierarchical shrinkage of Agarwal et al. (2022)."
 )
-#: A forest predicts almost one class if it gives the other less than this much of its true share.
-ONE_CLASS = 0.2
 _PARITY = MappingProxyType({"demographic_parity_difference": 0.02})
 
 

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from fairtrim.common import artifacts
+from fairtrim.common.terms import BASE
 from fairtrim.study import layout
 from fairtrim.study.job import Job
 from fairtrim.study.sacct import accounting
@@ -38,7 +39,7 @@ def run(job: Job) -> None:
             record(layout.VOTES, dataset=dataset, split=split)
         for method, level in job.settings["cells"]:
             cell = {"dataset": dataset, "method": method, "level": level}
-            if method != layout.BASE:
+            if method != BASE:
                 record(layout.SELECTION, **cell)
             sizes = artifacts.read(job.path(layout.SCORES, **cell), ["n_trees", "n_nodes"])
             n_nodes = sizes["n_nodes"].to_numpy().mean()

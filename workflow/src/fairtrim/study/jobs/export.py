@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtrim.common.terms import BASE
 from fairtrim.data.encoder import encoder
 from fairtrim.data.encoding import DAY, EPOCH, Encoding
 from fairtrim.data.stored import load_dataset
@@ -23,7 +24,7 @@ _CHECKED_ROWS = 50_000
 def run(job: Job) -> None:
     data, forest = load_dataset(job.path(layout.DATASET)), read_forest(job.path(layout.FOREST))
     kept = np.arange(len(forest.estimators_))
-    if job.wildcards["method"] != layout.BASE:
+    if job.wildcards["method"] != BASE:
         selection = read_selection(job.path(layout.SELECTION), int(job.wildcards["split"]))
         values = selection.node_values(read_votes(job.path(layout.VOTES), "test"))
         kept = selection.kept.copy()

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from fairtrim.common import artifacts
 from fairtrim.common.columns import as_arrow, as_lists, as_table
+from fairtrim.common.terms import BASE
 from fairtrim.evaluation.score import confusion_counts
 from fairtrim.metrics.confusion import CELLS, large_enough
 from fairtrim.metrics.definitions import all_metrics, why_undefined
@@ -27,7 +28,7 @@ def run(job: Job) -> None:
     for split in range(job.settings["n_splits"]):
         path = job.path(layout.VOTES, split=split)
         tree_times = np.array(artifacts.read_meta(path)["predict_us"])
-        if job.wildcards["method"] == layout.BASE:
+        if job.wildcards["method"] == BASE:
             selection = Selection(np.arange(len(tree_times)))
         else:
             selection = read_selection(job.path(layout.SELECTION), split)
