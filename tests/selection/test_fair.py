@@ -220,6 +220,36 @@ def test_bad_requests(forest, groups, options, message):
         fair(forest, (*biased(50, 1)[:2], groups), **options)
 
 
+@pytest.mark.parametrize("gap", [PARITY, "equalized_odds_difference"])
+def test_many_small_groups_do_not_ruin_the_model(gap):
+    forest, rows, (X, y, _) = fitted(n_groups=40), biased(3000, 1, 40), biased(4000, 2, 40)
+    with pytest.warns(fairtrim.UnmetBoundsWarning, match="The smallest group"):
+        small = fair(forest, rows, constraints={gap: 0.02}, refit_leaves=True)
+    assert not small.pruning_details_["one_class"]
+    one_class = max(y.mean(), 1 - y.mean())
+    assert small.score(X, y) > (forest.score(X, y) + one_class) / 2
+
+
+def test_with_one_group_large_enough_the_bound_is_unmet_and_the_other_is_named(forest):
+    X, y, _ = biased(300, 1)
+    groups = np.where(np.arange(300) < 20, "few", "many")
+    for refit_leaves in (False, True):
+        with pytest.warns(fairtrim.UnmetBoundsWarning, match="'few', has 20 pruning rows"):
+            small = fair(forest, (X, y, groups), min_group_size=30, refit_leaves=refit_leaves)
+        assert (small.pruning_status_, small.pruning_details_["small_groups"]) == (
+            "bounds_unmet",
+            ["few"],
+        )
+
+
+def test_a_refit_says_that_it_is_no_longer_monotonic():
+    with pytest.warns(UserWarning, match="monotonic_cst"):
+        small = fair(
+            fitted(monotonic_cst=[1, 0, 0, 0, 0]), biased(2000, 1), refit_leaves=True, max_rows=1500
+        )
+    assert (small.monotonic_cst, small.pruning_details_["sampled_rows"]) == (None, 1500)
+
+
 def votes_of(forest, X, y, groups):
     model = read_model(forest, None, None)
     return gather_votes(model, read_rows(model, X, y, groups, None))
@@ -243,10 +273,8 @@ def test_the_refits_gradient_is_that_of_its_loss():
     }
     problem = Problem(votes_of(fitted(n_groups=3), *biased(800, 1, 3)), bounds, "balanced_error")
     teacher, rng = consult(problem), np.random.default_rng(0)
-    model, penalties = (
-        refit._Halves(problem, teacher, np.arange(4)),
-        (Penalty(problem, teacher, 0.1, 1),),
-    )
+    model = refit._Halves(problem, teacher, np.arange(4))
+    penalties = (Penalty(problem, model.expected.counts(teacher.score), 1),)
     position, direction = rng.normal(size=(2, model.scale.size)) / 10
     ahead, behind = (
         model.loss(position + step * direction, penalties)[0] for step in (1e-5, -1e-5)

@@ -2,71 +2,80 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from fairtrim.metrics.confusion import FN, FP, RATES, TN, TP, rate
 from fairtrim.metrics.names import GAP_RATES, RATIOS
 from fairtrim.selection.fairness.problem import Problem
 from fairtrim.selection.fairness.teacher import Teacher
 
+#: Of the penalty between two groups of equal size.
 STIFFNESS = 30.0
+#: A limit gives way by as much as the noise in its gap exceeds this.
+LEEWAY = 0.04
+#: A limit lies inside its bound by at least this share of the room that the bound leaves.
+MARGIN = 0.1
+#: The share of each correction that is made. Real counts move in jumps, and whole steps overshoot.
+DAMPING = 0.5
+
+
+class Expected:
+    """Confusion counts from soft decisions and the teacher's probabilities, which carry none of
+    the labels' noise. Their shape is (parts, groups, 4), for rows that are shared between parts."""
+
+    def __init__(self, teacher: Teacher, n_groups: int, shares: NDArray) -> None:
+        n_rows, n_parts = shares.shape
+        labels = np.column_stack([teacher.chance, 1 - teacher.chance]) * teacher.weights[:, None]
+        masses = shares[:, :, None] * labels[:, None, :]
+        cells = (np.arange(n_parts) * n_groups + teacher.groups[:, None])[:, :, None] * 2 + [0, 1]
+        ends = np.arange(n_rows + 1) * 2 * n_parts
+        self._shape = n_parts, n_groups, 2
+        self._masses = csr_array(
+            (masses.ravel(), cells.ravel(), ends), (n_rows, np.prod(self._shape))
+        )
+        self._totals = self._masses.sum(0).reshape(self._shape)
+
+    def counts(self, decisions: NDArray) -> NDArray:
+        """Given how far each row is predicted positive."""
+        selected = (decisions @ self._masses).reshape(self._shape)
+        return np.concatenate([selected, self._totals - selected], axis=-1) + 1e-9
+
+    def along_decisions(self, slopes: NDArray) -> NDArray:
+        """Slopes along the counts, carried back to each row's decision."""
+        return self._masses @ (slopes[..., [TP, FP]] - slopes[..., [FN, TN]]).ravel()
 
 
 class Penalty:
     """Holds `factor · rate(g) − rate(h)` under a limit, for every bounded rate and groups g, h.
 
-    Its slope comes from expected counts: soft decisions times the teacher's probabilities, which
-    carry none of the labels' noise. Its height comes from real counts, given to `observe`.
+    Its slope comes from expected counts, and its height from real ones, given to `observe`.
     """
 
-    def __init__(
-        self, problem: Problem, teacher: Teacher, margin: float, standard_errors: float
-    ) -> None:
-        """The limits lie inside the bounds by a share `margin` of the room that those leave, or
-        by so many standard errors, whichever is more."""
-        self._groups, self._size = teacher.groups, len(problem.totals)
-        self._masses = teacher.weights * teacher.chance, teacher.weights * (1 - teacher.chance)
-        self._totals = self._selected(np.ones(len(teacher.groups)))
-        self._total = teacher.weights.sum()
-        counts = self.expected(teacher.score >= teacher.threshold)
+    def __init__(self, problem: Problem, typical: NDArray, standard_errors: float) -> None:
+        """The limits lie so many standard errors inside the bounds, judged at `typical` counts."""
+        self._total = typical.sum()
         self._terms = [
-            _Term(which, groups, counts, bound, name in RATIOS, margin, standard_errors)
+            _Term(which, groups, typical.sum(0), bound, name in RATIOS, standard_errors)
             for name, bound in problem.bounds.items()
             for which in GAP_RATES[name]
             if len(groups := np.flatnonzero(problem.comparable(which))) > 1
         ]
 
-    def expected(self, decisions: NDArray) -> NDArray:
-        """Confusion counts, given how far each row is predicted positive."""
-        selected = self._selected(decisions)
-        return np.hstack([selected, self._totals - selected]) + 1e-9
-
     def at(self, counts: NDArray) -> tuple[float, NDArray]:
-        """The penalty at `expected` counts, and its slopes along them."""
-        slopes = np.zeros_like(counts)
-        return self._total * sum(
-            term.add_slopes(counts, slopes) for term in self._terms
-        ), self._total * slopes
+        """The mean penalty over the parts of expected counts, and its slopes along them."""
+        slopes, scale = np.zeros_like(counts), self._total / len(counts)
+        parts = list(zip(counts, slopes, strict=True))
+        return scale * sum(
+            t.add_slopes(*part) for t in self._terms for part in parts
+        ), scale * slopes
 
-    def along_decisions(self, slopes: NDArray) -> NDArray:
-        """Slopes along the counts, carried back to each row's decision."""
-        if_positive, if_negative = slopes[:, TP] - slopes[:, FN], slopes[:, FP] - slopes[:, TN]
-        return (
-            self._masses[0] * if_positive[self._groups]
-            + self._masses[1] * if_negative[self._groups]
-        )
-
-    def observe(self, real: NDArray, expected: NDArray, tighten: bool) -> None:
+    def observe(self, real: NDArray, expected: NDArray, first: bool) -> None:
         """Note how real counts differ from expected ones, and push harder where they are over."""
         for term in self._terms:
-            rates, hoped = (rate(counts, term.which)[term.groups] for counts in (real, expected))
-            term.correction = np.nan_to_num(rates - hoped)
-            if tighten:
-                term.push = term.overshoot(hoped)
-
-    def _selected(self, decisions: NDArray) -> NDArray:
-        return np.column_stack(
-            [np.bincount(self._groups, m * decisions, self._size) for m in self._masses]
-        )
+            rates, hoped = (rate(c, term.which)[term.groups] for c in (real, expected.sum(0)))
+            term.correction += DAMPING * (np.nan_to_num(rates - hoped) - term.correction)
+            if not first:
+                term.push += DAMPING * (term.overshoot(hoped) - term.push)
 
 
 class _Term:
@@ -79,7 +88,6 @@ class _Term:
         counts: NDArray,
         bound: float,
         is_ratio: bool,
-        margin: float,
         standard_errors: float,
     ) -> None:
         self.which, self.groups = which, groups
@@ -89,7 +97,12 @@ class _Term:
         self.factor = bound if is_ratio else 1.0
         limit, room = (0, (1 - bound) * typical) if is_ratio else (bound, bound)
         noise = standard_errors * np.sqrt(variances[:, None] + variances)
-        self.limits = limit - np.minimum(np.maximum(noise, margin * room), room)
+        # A small group's rate is mostly noise, which must not be chased.
+        self.limits = limit - np.clip(noise, MARGIN * room, room) + np.maximum(noise - LEEWAY, 0)
+        # Moving a group's rate costs in proportion to its size, and so does the push on it.
+        shares = counts[groups].sum(1) / counts[groups].sum()
+        pairs = 8 / len(groups) / np.add.outer(1 / shares, 1 / shares)
+        self.stiffness = STIFFNESS * pairs
         np.fill_diagonal(self.limits, np.inf)
         self.correction = np.zeros(len(groups))
         self.push = np.zeros_like(self.limits)  # the Lagrange multipliers over the stiffness
@@ -103,8 +116,9 @@ class _Term:
         sizes = counts[self.groups] @ self.bottom
         rates = counts[self.groups] @ self.top / sizes
         over = self.overshoot(rates)
-        along_rates = STIFFNESS * (self.factor * over.sum(1) - over.sum(0))
+        force = self.stiffness * over
+        along_rates = self.factor * force.sum(1) - force.sum(0)
         slopes[self.groups] += (along_rates / sizes)[:, None] * (
             self.top - rates[:, None] * self.bottom
         )
-        return STIFFNESS / 2 * float((over**2).sum())
+        return float((force * over).sum()) / 2

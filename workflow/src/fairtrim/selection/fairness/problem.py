@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.common.messages import unknown
-from fairtrim.metrics.confusion import RATES, large_enough, rate
+from fairtrim.common.terms import ONE_CLASS
+from fairtrim.metrics.confusion import FN, FP, RATES, large_enough, rate
 from fairtrim.metrics.names import GAP_RATES, RATIOS
 from fairtrim.votes.votes import Votes, ratio
 
@@ -57,11 +58,8 @@ class Problem:
         self.cells = votes.groups.astype(np.intp) * 2 + (votes.labels != self.positive)
         self.totals = self.per_cell(np.ones(votes.n_rows))
         self.judged = large_enough(self.totals, votes.min_group_size)
-        if self.judged.sum() < 2:
-            raise ValueError(
-                f"Method 'fair' needs two groups with min_group_size={votes.min_group_size:g} "
-                "pruning rows or more."
-            )
+        if len(votes.group_names) < 2:
+            raise ValueError("Method 'fair' needs two groups, and sensitive_features has one.")
         #: The cost of an error on a row of each class, scaled so that all rows together cost 1.
         self.class_costs = self._class_costs()
         self.costs = votes.weights * self.class_costs[votes.labels]
@@ -105,6 +103,16 @@ class Problem:
         counts = self.counts(self.per_cell(predictions == self.positive))
         loss = self.costs @ (predictions != self.votes.labels)
         return round(float(self.excess(counts)), 12), round(float(loss), 12)
+
+    def loss(self, counts: NDArray) -> NDArray:
+        """The loss of a forest of two classes, from its confusion counts."""
+        on_positive, on_negative = self.class_costs[[self.positive, 1 - self.positive]]
+        return counts[..., FN].sum(-1) * on_positive + counts[..., FP].sum(-1) * on_negative
+
+    def is_one_class(self, counts: NDArray) -> bool:
+        """Whether predictions with these counts have all but given up a class."""
+        tp, fp, fn, tn = counts.sum(0)
+        return bool(tp + fp < ONE_CLASS * (tp + fn) or fn + tn < ONE_CLASS * (fp + tn))
 
     def _class_costs(self) -> NDArray:
         votes = self.votes

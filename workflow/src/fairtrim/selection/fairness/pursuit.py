@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from fairtrim.selection.fairness.penalty import Penalty
+from fairtrim.selection.fairness.penalty import Expected, Penalty
 from fairtrim.selection.fairness.problem import Problem
 from fairtrim.selection.fairness.teacher import NODE_ROWS, Teacher
 
@@ -64,14 +64,15 @@ def choose_for_refit(problem: Problem, teacher: Teacher, k: int) -> NDArray:
 
 def _group_shifts(problem: Problem, teacher: Teacher) -> NDArray:
     """How far each group's threshold would move, if the groups could be used at prediction."""
-    penalty = Penalty(problem, teacher, margin=0.1, standard_errors=0)
     softness = 0.12 * teacher.threshold * (1 - teacher.threshold)
     n_groups, total = len(problem.totals), teacher.weights.sum()
+    expected = Expected(teacher, n_groups, np.ones((len(teacher.groups), 1)))
+    penalty = Penalty(problem, expected.counts(teacher.score >= teacher.threshold), 0)
 
     def loss(shifts: NDArray) -> tuple[float, NDArray]:
         decisions = expit((teacher.score - teacher.threshold - shifts[teacher.groups]) / softness)
-        value, slopes = penalty.at(penalty.expected(decisions))
-        along = (teacher.gain - penalty.along_decisions(slopes)) * decisions * (1 - decisions)
+        value, slopes = penalty.at(expected.counts(decisions))
+        along = (teacher.gain - expected.along_decisions(slopes)) * decisions * (1 - decisions)
         return (value - teacher.gain @ decisions) / total, np.bincount(
             teacher.groups, along, n_groups
         ) / softness / total

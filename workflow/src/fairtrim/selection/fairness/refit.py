@@ -15,13 +15,13 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from fairtrim.selection.fairness.penalty import Penalty
+from fairtrim.selection.fairness.penalty import Expected, Penalty
 from fairtrim.selection.fairness.problem import Problem
 from fairtrim.selection.fairness.pursuit import choose_for_refit
 from fairtrim.selection.fairness.teacher import Teacher, consult
 from fairtrim.selection.result import Selection
 
-RIDGE = 0.3
+RIDGE = 0.4
 #: The width, in probability, over which a decision turns at a threshold of one half.
 SOFTNESS = 0.04
 #: Rounds that watch the unseen halves too, rounds at most, and L-BFGS steps in a round.
@@ -38,24 +38,25 @@ def refit(problem: Problem, k: int) -> Selection:
     teacher = consult(problem)
     kept = choose_for_refit(problem, teacher, k)
     model = _Halves(problem, teacher, kept)
-    seen = Penalty(problem, teacher, margin=0.1, standard_errors=0)
-    unseen = Penalty(problem, teacher, margin=0.1, standard_errors=CAUTION)
+    typical = model.expected.counts(teacher.score >= teacher.threshold)
+    seen, unseen = Penalty(problem, typical, 0), Penalty(problem, typical, CAUTION)
 
     position = best = np.zeros(model.scale.size)
-    least = (np.inf, np.inf)
+    least = (True, True, np.inf)
     for finished in range(MOST_ROUNDS + 1):
         real_seen, real_unseen, decisions = model.outcomes(position)
-        # An excess on unseen halves that is well under their noise counts as none.
-        excess = float(problem.excess(real_seen)), round(float(problem.excess(real_unseen)), 2)
-        if finished and excess <= least:
-            best, least = position, excess
-        if finished == MOST_ROUNDS or (finished >= ROUNDS and not least[0]):
+        if not finished:
+            was_one_class = problem.is_one_class(real_seen)
+        collapsed = problem.is_one_class(real_seen) and not was_one_class
+        if finished and (rank := (collapsed, *_rank(problem, real_seen, real_unseen))) <= least:
+            best, least = position, rank
+        if finished == MOST_ROUNDS or (finished >= ROUNDS and not any(least[:2])):
             break
-        expected = seen.expected(decisions)
-        seen.observe(real_seen, expected, tighten=finished > 0)
+        expected = model.expected.counts(decisions)
+        seen.observe(real_seen, expected, first=not finished)
         # Later rounds serve the promise alone, which is about the pruning rows.
         if finished < ROUNDS:
-            unseen.observe(real_unseen, expected, tighten=finished > 0)
+            unseen.observe(real_unseen, expected, first=not finished)
         options = {"maxiter": STEPS}
         position = minimize(
             model.loss, position, ((seen, unseen),), "L-BFGS-B", jac=True, options=options
@@ -63,6 +64,14 @@ def refit(problem: Problem, k: int) -> Selection:
 
     tables = [np.column_stack([1 - value, value]) for value in model.node_probabilities(best)]
     return Selection(kept, leaf_values=[t if problem.positive else t[:, ::-1] for t in tables])
+
+
+def _rank(problem: Problem, seen: NDArray, unseen: NDArray) -> tuple[bool, float]:
+    """Lower is better: within the bounds, and then nearly so on unseen rows; or else the nearest,
+    where a step nearer is worth as much loss and no more."""
+    if excess := float(problem.excess(seen)):
+        return True, excess + float(problem.loss(seen))
+    return False, round(float(problem.excess(unseen)), 2)
 
 
 class _Halves:
@@ -91,6 +100,9 @@ class _Halves:
         copies = np.maximum(teacher.weights // max(1, teacher.weights.sum() / 1000), 1).astype(int)
         first = np.random.default_rng(0).binomial(copies, 0.5) / copies
         self.shares = np.column_stack([first, 1 - first])
+        # Each half answers for its own gaps, or the two drift apart and their mean is anywhere.
+        # A little of the other half stands in where a small group has no rows.
+        self.expected = Expected(teacher, len(problem.totals), 0.05 + 0.9 * self.shares)
         self.softness = SOFTNESS * 4 * teacher.threshold * (1 - teacher.threshold)
         self.ridge = RIDGE / self.k
         spread = (teacher.target_weights * teacher.score * (1 - teacher.score))[
@@ -105,11 +117,11 @@ class _Halves:
         leaves = self._leaves(offsets)
         scores = self._own(self.mean @ leaves)
         decisions, miss = self._soft(scores), scores - teacher.target
-        counts = penalties[0].expected(decisions)
+        counts = self.expected.counts(decisions)
         values, slopes = zip(*(penalty.at(counts) for penalty in penalties), strict=True)
         value = sum(values) - teacher.gain @ decisions + teacher.target_weights @ miss**2
 
-        along = penalties[0].along_decisions(np.sum(slopes, axis=0)) - teacher.gain
+        along = self.expected.along_decisions(np.sum(slopes, axis=0)) - teacher.gain
         along = (
             along * decisions * (1 - decisions) / self.softness + 2 * teacher.target_weights * miss
         )

@@ -91,12 +91,10 @@ class _Search:
         selected = (predicted == problem.positive) @ self.cell_weights[rows]
         selected = selected.reshape(len(candidates), -1, 2)
         selected += problem.per_cell(is_settled & (settled == problem.positive))
-        if votes.n_classes == 2:  # the errors follow from what is predicted positive
-            on_positive, on_negative = problem.class_costs[[problem.positive, 1 - problem.positive]]
-            loss = (problem.totals - selected)[..., 0].sum(1) * on_positive + selected[..., 1].sum(
-                1
-            ) * on_negative
+        counts = problem.counts(selected)
+        if votes.n_classes == 2:
+            loss = problem.loss(counts)
         else:
             loss = (predicted != votes.labels[rows]) @ problem.costs[rows]
             loss += problem.costs @ (is_settled & (settled != votes.labels))
-        return problem.excess(problem.counts(selected)).round(12), loss.round(12)
+        return problem.excess(counts).round(12), loss.round(12)

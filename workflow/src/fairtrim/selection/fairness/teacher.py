@@ -12,8 +12,9 @@ from fairtrim.selection.fairness.problem import Problem
 
 #: Training rows at which a split keeps half of its step.
 SHRINKAGE = 30
-#: The label's part in a row's target; the rest is the whole forest's probability.
-LABEL_SHARE = 0.75
+#: The label's part in a row's target, where leaves are all small and where they are all large.
+#: The rest is the whole forest's probability, which knows more the deeper its trees are.
+LABEL_SHARES = (0.4, 0.8)
 #: A node gets an offset of its own if about this many pruning rows reach it.
 NODE_ROWS = 30
 
@@ -61,12 +62,16 @@ def consult(problem: Problem) -> Teacher:
         total = emphasis[0] * positive + emphasis[1] * (1 - positive)
         return emphasis[0] * positive / total, weights * total
 
-    label = LABEL_SHARE * is_positive + (1 - LABEL_SHARE) * chance
+    least_size = NODE_ROWS * nodes.sizes[0] / weights.sum()
+    leaf_sizes = np.concatenate([tree.sizes[tree.left < 0] for tree in votes.trees])
+    trust = np.interp(
+        np.average(leaf_sizes >= least_size, weights=leaf_sizes), (0, 1), LABEL_SHARES
+    )
+    label = trust * is_positive + (1 - trust) * chance
     score = scored(chance)[0]
     shift = np.median(logit(score.clip(1e-4, 1 - 1e-4)) - logit(opinion))
-    anchors = nodes.anchors(NODE_ROWS * nodes.sizes[0] / weights.sum())
     gain = weights * (costs[0] * label - costs[1] * (1 - label))
-    start = logit(shrunk) + shift
+    start, anchors = logit(shrunk) + shift, nodes.anchors(least_size)
     return Teacher(
         nodes, start, anchors, threshold, groups, weights, chance, score, *scored(label), gain
     )

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from fairtrim.common.terms import ONE_CLASS
 from fairtrim.metrics.definitions import gap, why_undefined
 from fairtrim.metrics.names import RATIOS
 from fairtrim.selection.fairness.problem import BOUNDABLE, Objective, Problem, check_request
@@ -55,24 +54,33 @@ def select(
         for name, bound in constraints.items()
         if not (bound - gaps[name] if name in RATIOS else gaps[name] - bound) <= 1e-12
     ]
+    accuracy, sizes = float(votes.share(predicted == votes.labels)), problem.totals.sum(1)
+    least = int(np.where(sizes > 0, sizes, np.inf).argmin())
+    smallest = (
+        f"The smallest group, {votes.group_names[least]!r}, has {sizes[least]:g} pruning rows, "
+        f"and min_group_size is {votes.min_group_size:g}."
+    )
     if unmet:
-        helps = "more trees, or a higher min_group_size" if refit_leaves else "refit_leaves=True"
         _warn(
             f"No forest of {k} trees was found within the bounds. In the nearest, on the pruning "
-            f"rows, {' and '.join(unmet)}. Try a wider bound, or {helps}."
+            f"rows, {' and '.join(unmet)}, at an accuracy of {accuracy:.3f}. Try a wider bound, "
+            f"or {'more trees' if refit_leaves else 'refit_leaves=True'}. {smallest}"
         )
-    rate, true_rate = votes.share(selected), votes.share(votes.labels == problem.positive)
-    one_class = bool(rate < ONE_CLASS * true_rate or 1 - rate < ONE_CLASS * (1 - true_rate))
-    if one_class:
+    if one_class := problem.is_one_class(counts):
         _warn(
             f"The forest of {k} trees predicts almost one class, which makes any gap small: "
-            f"{rate:.1%} positive, against {true_rate:.1%} of the labels. Try "
-            "objective='balanced_error', or a wider bound."
+            f"{votes.share(selected):.1%} positive, against "
+            f"{votes.share(votes.labels == problem.positive):.1%} of the labels. Try "
+            f"objective='balanced_error', or a wider bound. {smallest}"
         )
 
     scores = {name: None if name in reasons else value for name, value in gaps.items()}
-    scores["accuracy"] = float(votes.share(predicted == votes.labels))
-    details = {"bounds": dict(constraints), "pruning_rows": scores, "one_class": one_class}
+    details = {
+        "bounds": dict(constraints),
+        "pruning_rows": scores | {"accuracy": accuracy},
+        "one_class": one_class,
+        "small_groups": [votes.group_names[g] for g in np.flatnonzero(~problem.judged)],
+    }
     status = "bounds_unmet" if unmet else "bounds_met"
     return Selection(found.kept, None, found.leaf_values, status, details)
 
