@@ -296,3 +296,18 @@ def test_random_tables_in_random_dialects_read_back(tmp_path, seed):
     )
     found = read(tmp_path, text, target="c0", sensitive="c1")
     assert found.to_dict("list") == frame.replace("j\nk", "j k").to_dict("list")
+
+
+def test_categories_that_are_one_number_stay_apart(tmp_path):
+    (tmp_path / "t.csv").write_text("v,w\n1.1,1\n1.10,2\n2,3\n")
+    assert read_table([tmp_path / "t.csv"], {"categorical": ["v"]})["v"].tolist() == [
+        "1.1",
+        "1.10",
+        "2",
+    ]
+
+
+def test_percentages_among_shares_are_refused(tmp_path):
+    (tmp_path / "t.csv").write_text("v,w\n5%,1\n0.07,2\n12%,3\n")
+    with pytest.raises(ValueError, match="percentage or a share"):
+        read_table([tmp_path / "t.csv"], {})

@@ -152,7 +152,8 @@ def test_an_edit_of_a_figure_reruns_that_figure_and_the_report(study):
 
 
 def test_an_edit_of_a_table_reruns_that_dataset(study):
-    with study.edited("my table.csv", lambda text: text.replace("yes", "no", 1)):
+    with study.edited("my table.csv", lambda text: text.replace(",f,", ",m,", 1)):
+        os.utime(study.folder / "my table.csv", (0, 0))  # as old as a restored backup
         assert nodes(study) == {("dataset", "my $table")} | fitting(["my $table"])
 
 
@@ -176,6 +177,11 @@ def test_an_edit_of_a_table_reruns_that_dataset(study):
 def test_a_change_of_the_configuration_adds_its_own_jobs(study, changes, expected):
     with study.configured(**changes):
         assert nodes(study) == expected
+
+
+def test_a_wrong_path_is_an_error_even_when_old_results_are_there(study):
+    with study.edited("study.yaml", lambda text: text.replace("my table.csv", "my tabel.csv")):
+        assert "Did you mean 'my table.csv'" in study.snakemake(fails=True)
 
 
 def test_a_misspelt_key_stops_the_study_before_any_job(study):

@@ -3,6 +3,12 @@ from fairtrim.data import sources
 DATA_DIR = study["data_dir"]
 DOWNLOADS = sources.downloads(study["datasets"], DATA_DIR)
 
+# Looked for now: Snakemake ignores an input function's error when the job's output is there.
+try:
+    FILES = {name: sources.files(spec, DATA_DIR) for name, spec in study["datasets"].items()}
+except ValueError as error:
+    raise WorkflowError(str(error)) from None
+
 
 rule fetch:
     """Download every file that the study needs, for compute nodes that have no network."""
@@ -30,7 +36,7 @@ rule download:
 
 rule dataset:
     input:
-        lambda w: sources.files(study["datasets"][w.dataset], DATA_DIR),
+        lambda w: FILES[w.dataset],
     output:
         result(layout.DATASET),
     log:

@@ -111,6 +111,14 @@ class _Texts:
     def numbers(self) -> dict[str, pd.Series]:
         """By decimal mark, the texts' values, with NaN for what is no number."""
         plain = self.plain
+        percent, bare = (
+            plain[plain.str.fullmatch(rf"[0-9.,+-]*[1-9][0-9.,]*{end}")] for end in (" ?%", "")
+        )
+        if len(percent) and len(bare) and 2 * (len(percent) + len(bare)) > len(plain):
+            raise ValueError(
+                f"Column {self.name!r} has both {percent.iloc[0]!r} and {bare.iloc[0]!r}, which "
+                "may be a percentage or a share. Write all of them one way."
+            )
         if plain[plain.str.contains("[$€£¥%]")].str.extract(_UNIT)[0].nunique() == 1:
             plain = plain.str.replace(_UNIT, "", regex=True)
         return {
@@ -194,7 +202,8 @@ def _values(
     if not entry and text.plain.str.fullmatch("[0-9]{16,}").any():  # a float would round these
         return _categories(text, {}, categorical)
     if categorical and not entry:
-        return numbers if numbers.notna().all() else _categories(text, {}, keep_marks=True)
+        codes = numbers.notna().all() and numbers.is_unique  # 1.1 and 1.10 are two categories
+        return numbers if codes else _categories(text, {}, keep_marks=True)
     truths = text.plain.astype(object).map({"true": True, "false": False})
     if kind == "boolean" or (not entry and len(truths) and truths.notna().all()):
         text.fits(truths, "true or false", True, "")

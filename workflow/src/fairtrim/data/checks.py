@@ -46,12 +46,13 @@ def label_warnings(target: pd.Series, label: NDArray) -> Iterator[str]:
 
 
 def group_warnings(group: pd.Series, min_group_size: int) -> Iterator[str]:
-    """A sentence about the groups that no split can compare."""
+    """A sentence about the groups that the usual quarter of test rows cannot compare."""
     sizes = group.value_counts().sort_index()
-    if len(small := sizes.index[sizes < min_group_size]):
+    if len(small := sizes.index[sizes < 4 * min_group_size]):
         yield (
-            f"Groups with fewer than {min_group_size} rows in all are left out of every gap: "
-            f"{listed(small)}. Merge them with `groups`, or lower `min_group_size`."
+            f"A group needs {min_group_size} test rows to enter the gaps, and a quarter of these "
+            f"groups' rows is fewer: {listed(small)}. Merge them with `groups`, or lower "
+            "`min_group_size`."
         )
 
 

@@ -86,9 +86,10 @@ def settings(spec: Spec, data_dir: str) -> dict[str, Any]:
     """What the job of a dataset is told. Where its files came from makes no difference to it."""
     keys = {key: value for key, value in spec.items() if key != "base_url"}
     paths = files(spec, data_dir)
-    # Snakemake goes by dates, and so would miss a file that an older one has replaced.
-    sizes = [Path(path).stat().st_size for path in paths if spec["source"] == "file"]
-    return {"module": module(spec), "files": paths, "sizes": sizes, "spec": keys}
+    # Snakemake looks for newer files, and so would miss one that an older file has replaced.
+    stats = [Path(path).stat() for path in paths if spec["source"] == "file"]
+    stamps = [(stat.st_size, int(stat.st_mtime)) for stat in stats]
+    return {"module": module(spec), "files": paths, "stamps": stamps, "spec": keys}
 
 
 def downloads(datasets: Mapping[str, Spec], data_dir: str) -> dict[str, dict[str, str]]:
