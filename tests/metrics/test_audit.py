@@ -146,6 +146,8 @@ def test_several_columns_are_crossed():
         ({"y_pred": [0.2, 0.9, 0.4]}, "scores, not labels"),
         ({"y_pred": ["0", "1", "1"], "pos_label": 1}, "same labels"),
         ({"sensitive_features": ["a", None, np.nan]}, "missing in 2 of 3 rows"),
+        ({"y_pred": [-1, 1, 1], "pos_label": 1}, "same labels"),
+        ({"sensitive_features": {"s": ["a", np.nan, "b"]}}, "missing in 1 of 3 rows"),
         ({"sensitive_features": ["a", "b"]}, "has 2 rows"),
         ({"sensitive_features": "sex"}, "each row's group"),
         ({"privileged": "c"}, "Unknown privileged group"),

@@ -34,7 +34,7 @@ def test_the_stand_in_refuses_a_mix():
 
 def test_missing_cupy_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
-    with pytest.raises(ValueError, match=r"Install fairtrim\[cuda\]"):
+    with pytest.raises(ValueError, match="extra 'cuda'"):
         open_device("cuda")
 
 

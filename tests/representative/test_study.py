@@ -21,7 +21,7 @@ from fairtrim.study.job import Job
 from fairtrim.study.jobs import representative_block, representative_tables
 from tests.representative.rows import population
 
-NAME = "<b>$a$_"
+NAME = "<b >$a$_"
 
 
 def study(**keys):
@@ -152,7 +152,7 @@ def test_the_report_names_the_representatives_their_opposites_and_what_the_gaps_
     assert f"{len(leaders)} metrics can stand for all 16" in html
     assert 2 * len(logit["opposed"]) == (r.loc[leaders, leaders] <= -0.5).sum().sum() > 0
     assert NAME not in html
-    assert "&lt;b&gt;$a$_" in html
+    assert "&lt;b &gt;$a$_" in html
 
 
 def test_the_report_says_when_nothing_varies(found):

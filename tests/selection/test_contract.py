@@ -105,6 +105,23 @@ def test_a_users_function_is_held_to_the_contract(returned, fault):
         fairtrim.prune(*example(), method=mine, n_trees=3)
 
 
+@pytest.mark.parametrize(
+    "name", ["errors", "correct", "predictions", "weights", "labels", "leaves"]
+)
+def test_a_users_function_cannot_change_the_votes(name):
+    def meddle(votes, k, rng):
+        getattr(votes, name)[0] = 0
+
+    with pytest.raises(ValueError, match="read-only"):
+        fairtrim.prune(*example(), method=meddle, n_trees=3)
+
+
+def test_a_scripts_other_names_are_no_hooks():
+    script = {"__name__": "__main__", "check": "something else"}
+    exec("def select(votes, k, rng): return range(k)", script)
+    assert len(fairtrim.prune(*example(), method=script["select"], n_trees=3)) == 3
+
+
 def test_a_users_function_gets_its_options():
     def every(votes, k, rng, step=1):
         return range(0, k * step, step)

@@ -116,6 +116,8 @@ def test_a_weighted_forest_predicts_the_weighted_mean():
     )
     each = [forest.estimators_[m].predict_proba(X) for m in small.kept_indices_]
     assert small.tree_weights_.sum() == 12
+    with pytest.raises(ValueError, match="weighted"):
+        fairtrim.prune(small, X, y, n_trees=2)
     assert np.allclose(
         small.predict_proba(X), np.average(each, axis=0, weights=small.tree_weights_)
     )
@@ -209,5 +211,6 @@ def test_what_cannot_honour_out_of_bag_rows_refuses_by_name(bagged):
         fairtrim.prune(forest, X, y, method="greedy", n_trees=4, prune_on="oob")
     with pytest.raises(ValueError, match="with criterion 'epic'"):
         fairtrim.prune(forest, X, y, method="rank", criterion="epic", n_trees=4, prune_on="oob")
-    with pytest.raises(ValueError, match="the very rows"):
-        fairtrim.prune(forest, X[:100], y[:100], method="rank", n_trees=4, prune_on="oob")
+    for rows in (np.arange(100), np.arange(300) % 240):
+        with pytest.raises(ValueError, match="the very rows"):
+            fairtrim.prune(forest, X[rows], y[rows], method="rank", n_trees=4, prune_on="oob")

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
@@ -133,5 +134,9 @@ def _weight_key(model: Any) -> str:
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]
         return f"{name}__{_weight_key(last)}"
-    inner = getattr(model, "estimator", None)
-    return _weight_key(inner) if isinstance(inner, Pipeline) else "sample_weight"
+    if isinstance(model, FixedThresholdClassifier):
+        raise ValueError(
+            "A FixedThresholdClassifier hands on no sample_weight. Pass the forest itself, and "
+            "its threshold as decision_threshold."
+        )
+    return "sample_weight"

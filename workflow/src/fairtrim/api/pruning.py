@@ -1,5 +1,6 @@
 """`prune` and `sweep`."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
@@ -55,7 +56,8 @@ def prune(
         min_group_size: smaller groups are left out of the gaps that `fair` bounds.
         prune_on: with "oob", `X` is the forest's training rows, and each tree is judged on those
             outside its bootstrap sample.
-        max_rows: choose the trees on a stratified sample of this many rows.
+        max_rows: choose the trees on a stratified sample of this many rows. The sample is then
+            the pruning rows: bounds hold on it, and on the rest only up to its sampling error.
         options: the method's own.
 
     The result has `kept_indices_` (positions in the forest's `estimators_`, rising),
@@ -65,15 +67,19 @@ def prune(
     out_of_bag, seed = is_out_of_bag(prune_on), as_seed(random_state)
     pruner.check(options, out_of_bag)
     k = check_count("n_trees", n_trees, len(model.forest.estimators_))
+    rows = read_rows(model, X, y, sensitive_features, sample_weight)
     votes = gather_votes(
         model,
-        read_rows(model, X, y, sensitive_features, sample_weight),
+        rows,
         seed=seed,
         max_rows=max_rows,
         out_of_bag=out_of_bag,
         min_group_size=min_group_size,
     )
-    return pruned_model(forest, pruner.run(votes, k, seed, options), votes)
+    selection = pruner.run(votes, k, seed, options)
+    if max_rows is not None and max_rows < len(rows.labels):
+        selection.details["sampled_rows"] = max_rows
+    return pruned_model(forest, selection, votes)
 
 
 def sweep(
@@ -121,6 +127,9 @@ def sweep(
 def pruned_model(model: Any, selection: Selection, votes: Votes) -> Any:
     """A copy of `model` that predicts as the selection does, and says how it was chosen."""
     forest = keep_trees(unwrap(model).forest, selection.kept.tolist(), selection.node_values(votes))
+    if selection.leaf_values and getattr(forest, "monotonic_cst", None) is not None:
+        warnings.warn("New leaf values do not keep the forest's monotonic_cst.", stacklevel=3)
+        forest.monotonic_cst = None
     small = rewrap(model, forest)
     for holder in (forest, small):
         holder.kept_indices_ = selection.kept

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fairtrim.common.messages import unknown
-from fairtrim.forest.ensemble import find_leaves, out_of_bag_mask
+from fairtrim.forest.ensemble import check_unweighted, find_leaves, out_of_bag_mask
 from fairtrim.forest.wrappers import Unwrapped, unwrap
 from fairtrim.metrics import inputs
 from fairtrim.split.roles import strata_of
@@ -91,6 +91,7 @@ def gather_votes(
     min_group_size: float = 1,
 ) -> Votes:
     """The forest's votes on the rows, or on a stratified sample of `max_rows` of them."""
+    check_unweighted(model.forest)
     mask = out_of_bag_mask(model.forest, len(rows.labels)) if out_of_bag else None
     if max_rows is not None and len(rows.labels) > check_count("max_rows", max_rows):
         rng = np.random.default_rng(seed)

@@ -35,6 +35,12 @@ def check_forest(forest: Any) -> None:
         raise ValueError("A forest with several outputs cannot be pruned.")
 
 
+def check_unweighted(forest: Forest) -> None:
+    """Weights are folded into the leaves, so that a subset of such trees gives no probabilities."""
+    if getattr(forest, "tree_weights_", None) is not None:
+        raise ValueError("This forest's trees are weighted. Prune the one that it was pruned from.")
+
+
 def node_probabilities(forest: Forest, index: int) -> NDArray:
     """One tree's class probabilities, shape (nodes, the forest's classes)."""
     tree = forest.estimators_[index]
@@ -65,11 +71,10 @@ def find_leaves(forest: Forest, X: Any) -> NDArray:
 def out_of_bag_mask(forest: Forest, n_rows: int) -> NDArray:
     """Which of its training rows each tree never saw, shape (trees, rows)."""
     samples = forest.estimators_samples_
-    fitted_on = max(int(sample.max()) for sample in samples) + 1
-    if fitted_on > n_rows or (forest.max_samples in (None, 1.0) and len(samples[0]) < n_rows):
+    if (fitted_on := getattr(forest, "_n_samples", n_rows)) != n_rows:
         raise ValueError(
             f"Out-of-bag pruning needs the very rows that the forest was fitted on, in their "
-            f"order. It was fitted on about {fitted_on} rows, and X has {n_rows}."
+            f"order. It was fitted on {fitted_on} rows, and X has {n_rows}."
         )
     mask = np.ones((len(samples), n_rows), bool)
     for unseen, sample in zip(mask, samples, strict=True):

@@ -83,7 +83,7 @@ def _classes(actual: np.ndarray, predicted: np.ndarray) -> list[Any]:
     strange = [label for label in guessed if label not in true]
     if any(isinstance(label, float) and not label.is_integer() for label in strange):
         raise ValueError("y_pred holds scores, not labels. Apply your decision threshold first.")
-    if len(strange) == len(guessed) and len(true) + len(strange) > 2:
+    if len(true) + len(strange) > 2 and strange and (len(true) <= 2 or strange == guessed):
         raise ValueError(
             f"y_pred has the labels {listed(guessed)}, and y_true has {listed(true)}. "
             "Use the same labels in both."

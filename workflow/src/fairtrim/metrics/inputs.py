@@ -60,7 +60,7 @@ def as_groups(sensitive_features: Any, n_rows: int) -> tuple[NDArray, list[Any]]
             f"sensitive_features must hold each row's group, not {sensitive_features!r}."
         )
     if isinstance(sensitive_features, Mapping):
-        sensitive_features = {name: np.asarray(v) for name, v in sensitive_features.items()}
+        sensitive_features = {name: list(v) for name, v in sensitive_features.items()}
     frame = pd.DataFrame(sensitive_features)
     _check_length("sensitive_features", len(frame), n_rows)
     if missing := frame.isna().any(axis=1).sum():

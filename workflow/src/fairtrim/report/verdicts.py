@@ -71,7 +71,8 @@ def _pick(
         tied = checks[checks["method"].isin(depths.index[depths == level])]
         scores = tied[(tied["level"] == level) & (tied["metric"] == score)]
         return scores.loc[scores["change"].idxmax(), "method"], level
-    first = deciding[deciding["level"] == deciding["level"].min()]
+    levels = deciding["level"]
+    first = deciding[levels == min(levels[levels > 0], default=0)]  # level 0 removes nothing
     excess = (first["harm_bound"] / first["tolerance"]).sort_values(kind="stable")
     return tuple(first.loc[excess.index[0], ["method", "level"]])
 

@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.forest.ensemble import Forest, check_forest, find_leaves, node_probabilities
+from fairtrim.forest.ensemble import (
+    Forest,
+    check_forest,
+    check_unweighted,
+    find_leaves,
+    node_probabilities,
+)
 from fairtrim.representative.device import Device, Tile
 from fairtrim.representative.loop import seeded
 from fairtrim.representative.sampling import Round
@@ -25,6 +31,7 @@ class Subforests:
 
     def __call__(self, round_: Round, device: Device) -> Iterator[Tile]:
         forest, leaves = self._grown(round_)
+        check_unweighted(forest)
         total = len(leaves)
         kept = self.n_trees or max(1, (total + 5) // 10)
         if kept >= total:

@@ -97,7 +97,12 @@ def find_method(method: str | Path | Callable[..., Any]) -> Method:
     """A built-in method by name, a Python file that defines `select`, or such a function."""
     if callable(method):
         module = getattr(method, "__globals__", {})
-        hooks = module if module.get("select") is method else {}
+        # A script's or a notebook's other names are no hooks.
+        hooks = (
+            module
+            if module.get("select") is method and module.get("__name__") != "__main__"
+            else {}
+        )
         return Method(getattr(method, "__name__", type(method).__name__), method, hooks)
     if method in BUILT_IN:
         module = vars(importlib.import_module(f"{methods.__name__}.{method}"))

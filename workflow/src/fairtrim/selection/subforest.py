@@ -17,7 +17,6 @@ class SubForest:
         self.size = 0
         self.sums = np.zeros((votes.n_classes, votes.n_rows))
         self._has_shrunk = False
-        self._reach = max(tree.probabilities.max() for tree in votes.trees) + 1e-9
 
     def toggle(self, tree: int) -> None:
         """Add a tree, or remove it if it is a member."""
@@ -47,7 +46,7 @@ class SubForest:
             lead = self.sums[1] - self.sums[0]
         else:
             lead = np.diff(np.sort(self.sums, axis=0)[-2:], axis=0)[0]
-        rows = np.flatnonzero(abs(lead) <= self._reach)
+        rows = np.flatnonzero(abs(lead) <= 1 + 1e-9)
         sums, toggled = self.sums.take(rows, axis=1), np.subtract if removing else np.add
         rounded = removing or self._has_shrunk
         swayed = (

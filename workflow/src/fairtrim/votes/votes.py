@@ -44,6 +44,13 @@ class Votes:
     min_group_size: float = 1
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
+    def __post_init__(self) -> None:
+        for name in ("leaves", "labels", "weights", "groups", "out_of_bag"):
+            if (array := getattr(self, name)) is not None:
+                object.__setattr__(self, name, _read_only(array))
+        frozen = [Tree(*map(_read_only, tree)) for tree in self.trees]
+        object.__setattr__(self, "trees", frozen)
+
     @property
     def n_trees(self) -> int:
         return len(self.trees)
@@ -86,19 +93,20 @@ class Votes:
         predictions = np.empty(self.leaves.shape, np.min_scalar_type(self.n_classes))
         for tree, leaves, out in zip(self.trees, self.leaves, predictions, strict=True):
             self.decide(tree.probabilities.T).take(leaves, out=out, mode="clip")
-        return predictions
+        return _read_only(predictions)
 
     @cached_property
     def correct(self) -> NDArray:
         """Whether each tree is right on each row, shape (trees, rows)."""
-        return self.predictions == self.labels
+        return _read_only(self.predictions == self.labels)
 
     @cached_property
     def errors(self) -> NDArray:
         """Each tree's error rate, on its out-of-bag rows if there is a mask."""
         if self.out_of_bag is None:
-            return self.share(~self.correct)
-        return ratio(self.share(~self.correct & self.out_of_bag), self.share(self.out_of_bag))
+            return _read_only(self.share(~self.correct))
+        wrong = self.share(~self.correct & self.out_of_bag)
+        return _read_only(ratio(wrong, self.share(self.out_of_bag)))
 
     def share(self, values: NDArray, rows: NDArray | slice = slice(None)) -> NDArray:
         """The weighted mean over the last axis: for a mask, the share of rows where it holds.
@@ -120,6 +128,13 @@ class Votes:
     @cached_property
     def _total_weight(self) -> float:
         return float(self.weights.sum())
+
+
+def _read_only(array: NDArray) -> NDArray:
+    """Pruners share the votes, and the nodes are the forest's own, so none may write to them."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def blocks(n_rows: int, width: int) -> Iterator[slice]:
