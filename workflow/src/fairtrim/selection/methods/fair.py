@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from types import MappingProxyType
+from itertools import compress
 from typing import Annotated, Any
 
 import numpy as np
@@ -79,7 +80,7 @@ def select(
         "bounds": dict(constraints),
         "pruning_rows": scores | {"accuracy": accuracy},
         "one_class": one_class,
-        "small_groups": [votes.group_names[g] for g in np.flatnonzero(~problem.judged)],
+        "small_groups": list(compress(votes.group_names, ~problem.judged)),
     }
     status = "bounds_unmet" if unmet else "bounds_met"
     return Selection(found.kept, None, found.leaf_values, status, details)
