@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 
 from fairtrim.data.encoder import encoder
 from fairtrim.data.encoding import encode, feature_names, learn_encoding
-from fairtrim.data.own import read_table
+from fairtrim.data.own import load
 from tests.data.tables import from_file, loans
 
 
@@ -52,11 +52,11 @@ def test_a_new_file_is_read_to_fit_an_encoding(tmp_path):
     loans().assign(code=["7", "x"] * 40).to_csv(tmp_path / "old.csv", index=False)
     encoding = from_file(tmp_path / "old.csv").meta["encoding"]
     (tmp_path / "new.csv").write_text("AGE;Income;city;opened;member;code\n;1,5;NEW YORK;;TRUE;7\n")
-    features = encoder(encoding).transform(read_table([tmp_path / "new.csv"], {}, encoding))
+    features = encoder(encoding).transform(load([tmp_path / "new.csv"], {}, encoding).frame)
     np.testing.assert_array_equal(features.astype(float), [[np.nan, 1.5, 0, 1, 0, np.nan, 1, 1, 0]])
     (tmp_path / "new.csv").write_text("age,income,city,opened,member,code\nold,1,Bonn,,true,7\n")
     with pytest.raises(ValueError, match="'age' should hold numbers"):
-        read_table([tmp_path / "new.csv"], {}, encoding)
+        load([tmp_path / "new.csv"], {}, encoding)
 
 
 def test_a_pipeline_with_the_encoder_converts_to_onnx():

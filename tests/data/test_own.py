@@ -9,7 +9,7 @@ import pytest
 
 from fairtrim.data import grids
 from fairtrim.data.builtin import adult, german
-from fairtrim.data.own import read_table
+from fairtrim.data.own import load
 from tests.data.tables import from_file, loans, prepared, stored
 
 LOANS = loans()
@@ -42,7 +42,7 @@ def assert_is_loans(dataset):
 
 def read(tmp_path, text, **keys):
     (tmp_path / "t.csv").write_text(text, encoding="utf-8")
-    return read_table([tmp_path / "t.csv"], keys)
+    return load([tmp_path / "t.csv"], keys).frame
 
 
 SAME = {
@@ -299,15 +299,12 @@ def test_random_tables_in_random_dialects_read_back(tmp_path, seed):
 
 
 def test_categories_that_are_one_number_stay_apart(tmp_path):
-    (tmp_path / "t.csv").write_text("v,w\n1.1,1\n1.10,2\n2,3\n")
-    assert read_table([tmp_path / "t.csv"], {"categorical": ["v"]})["v"].tolist() == [
-        "1.1",
-        "1.10",
-        "2",
-    ]
+    found = read(tmp_path, "v,w\n1.1,1\n1.10,2\n2,3\n", categorical=["v"])
+    assert found["v"].tolist() == ["1.1", "1.10", "2"]
 
 
-def test_percentages_among_shares_are_refused(tmp_path):
-    (tmp_path / "t.csv").write_text("v,w\n5%,1\n0.07,2\n12%,3\n")
+def test_percentages_among_shares_are_refused_unless_they_are_categories(tmp_path):
+    text = "v,w\n5%,1\n0.07,2\n12%,3\n"
     with pytest.raises(ValueError, match="percentage or a share"):
-        read_table([tmp_path / "t.csv"], {})
+        read(tmp_path, text)
+    assert read(tmp_path, text, categorical=["v"])["v"].nunique() == 3

@@ -10,7 +10,7 @@ from fairtrim.common import artifacts
 from fairtrim.common.bundle import WORKFLOW
 from fairtrim.figures.palette import metric_title
 from fairtrim.figures.representative import plates
-from fairtrim.metrics.names import GAPS, SIGNED, THESIS_GAPS
+from fairtrim.metrics.names import GAPS, SIGNED
 from fairtrim.report import representative, words
 from fairtrim.representative import plan
 from fairtrim.representative.stored import load_findings
@@ -103,7 +103,10 @@ def test_the_tables_follow_from_the_stored_draws(found, root):
     assert sizes[0.85] == len(found.clusters(NAME, "logit"))
     members = found.of("clusters", NAME, "logit").set_index("metric")
     assert (members["r"] >= 0.85).all()
-    assert members.loc["discovery_diff", ["gap", "gap_r"]].tolist() == [THESIS_GAPS[2], 1]
+    assert members.loc["discovery_diff", ["gap", "gap_r"]].tolist() == [
+        "predictive_parity_difference",
+        1,
+    ]
 
 
 def test_every_gap_has_its_signed_forms():

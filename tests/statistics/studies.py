@@ -8,13 +8,17 @@ import pandas as pd
 
 from fairtrim.metrics.confusion import CELLS
 from fairtrim.metrics.definitions import all_metrics, why_undefined
-from fairtrim.metrics.names import THESIS_GAPS
 from fairtrim.statistics import paired, safety, summaries
 from fairtrim.statistics.anova import anova_tables
 from fairtrim.statistics.notes import notes
 from fairtrim.statistics.plan import Plan
 from fairtrim.statistics.results import Results
 
+THESIS_GAPS = (
+    "demographic_parity_difference",
+    "equalized_odds_difference",
+    "predictive_parity_difference",
+)
 TOLERANCES = {"accuracy": 0.005} | dict.fromkeys(THESIS_GAPS, 0.01)
 #: tp, fp, fn and tn of two groups. The second is the privileged one.
 COUNTS = np.array([[4000, 1000, 2000, 13000], [8000, 2000, 2000, 8000]])

@@ -111,14 +111,6 @@ class _Texts:
     def numbers(self) -> dict[str, pd.Series]:
         """By decimal mark, the texts' values, with NaN for what is no number."""
         plain = self.plain
-        percent, bare = (
-            plain[plain.str.fullmatch(rf"[0-9.,+-]*[1-9][0-9.,]*{end}")] for end in (" ?%", "")
-        )
-        if len(percent) and len(bare) and 2 * (len(percent) + len(bare)) > len(plain):
-            raise ValueError(
-                f"Column {self.name!r} has both {percent.iloc[0]!r} and {bare.iloc[0]!r}, which "
-                "may be a percentage or a share. Write all of them one way."
-            )
         if plain[plain.str.contains("[$€£¥%]")].str.extract(_UNIT)[0].nunique() == 1:
             plain = plain.str.replace(_UNIT, "", regex=True)
         return {
@@ -152,6 +144,19 @@ class _Texts:
             f"In column {self.name!r}, {doubtful.iloc[0]!r} may have decimals or thousands. "
             'Set `decimal` to "." or ",".'
         )
+
+    def check_percentages(self) -> None:
+        """Beside 5%, a bare 0.07 may be 7% or 0.07%."""
+        plain = self.plain
+        percent, bare = (
+            plain[plain.str.fullmatch(rf"[0-9.,+-]*[1-9][0-9.,]*{end}")] for end in (" ?%", "")
+        )
+        if len(percent) and len(bare) and 2 * (len(percent) + len(bare)) > len(plain):
+            raise ValueError(
+                f"Column {self.name!r} has both {percent.iloc[0]!r} and {bare.iloc[0]!r}, which "
+                "may be a percentage or a share. Write all of them one way, or list the column "
+                "under `categorical`."
+            )
 
     def fits(self, parsed: pd.Series, what: str, required: bool, advice: str) -> bool:
         """Whether every text was parsed. A few strays among many that were are an error."""
@@ -208,6 +213,7 @@ def _values(
     if kind == "boolean" or (not entry and len(truths) and truths.notna().all()):
         text.fits(truths, "true or false", True, "")
         return truths
+    text.check_percentages()
     advice = ", or set `decimal` or `skip_rows`"
     # Numbers or dates that are written in two ways must not pass for categories.
     numeric = text.numbers["."].fillna(text.numbers[","]).notna().all()

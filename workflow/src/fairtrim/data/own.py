@@ -14,18 +14,13 @@ from fairtrim.data.keys import Spec, columns_with_a_role, find_all, fold
 from fairtrim.data.table import Table
 
 
-def read_table(paths: Sequence[Path], spec: Spec, encoding: Encoding = ()) -> pd.DataFrame:
+def load(paths: Sequence[Path], spec: Spec, encoding: Encoding = ()) -> Table:
     """The typed rows of the files, read with a dataset's keys, all of which are optional here.
 
     A column that `features` or `drop` leaves out is not returned, unless another key names it.
     With the `encoding` of an earlier table, its columns come named, typed and spelled as they
     were there, so that its `encoder` takes them.
     """
-    return load(paths, spec, encoding).frame
-
-
-def load(paths: Sequence[Path], spec: Spec, encoding: Encoding = ()) -> Table:
-    """The same rows, with their files and the count of lines that were no rows."""
     parts: list[pd.DataFrame] = []
     unread: list[str] = []
     delimiters, notes, spellings = set(), 0, {fold(e["column"]): e["column"] for e in encoding}

@@ -12,13 +12,6 @@ GAP_RATES = {
     "adverse_impact_ratio": ("selection_rate",),
 }
 
-#: The three gaps that the thesis analyses.
-THESIS_GAPS = (
-    "demographic_parity_difference",
-    "equalized_odds_difference",
-    "predictive_parity_difference",
-)
-
 #: Anahideh et al.'s f1 to f16, in that order, and the rates that each compares between two groups.
 SIGNED_RATES = {
     "average_abs_odds_diff": ("fpr", "tpr"),

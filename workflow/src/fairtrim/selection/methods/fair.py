@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Mapping
-from types import MappingProxyType
 from itertools import compress
+from types import MappingProxyType
 from typing import Annotated, Any
 
 import numpy as np
