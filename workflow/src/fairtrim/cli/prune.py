@@ -1,6 +1,5 @@
 """`fairtrim prune`: choose the trees, review the result on untouched rows, and write both."""
 
-import timeit
 import warnings
 from collections.abc import Mapping
 from functools import partial
@@ -30,6 +29,7 @@ from fairtrim.evaluation.chunks import chunks
 from fairtrim.evaluation.limits import FLOORS, room
 from fairtrim.evaluation.review import Predictions, review
 from fairtrim.forest.saving import check_format, save_model
+from fairtrim.forest.speed import microseconds_a_row
 from fairtrim.forest.wrappers import unwrap
 from fairtrim.selection.registry import find_method
 from fairtrim.selection.result import UnmetBoundsWarning
@@ -178,16 +178,12 @@ def _costs(model: Any, X: Any) -> dict[str, Any]:
     """A model's size in memory, and its microseconds a row with and without the steps before it."""
     parts, X = unwrap(model), X[:_TIMED_ROWS]
     states = [tree.tree_.__getstate__() for tree in parts.forest.estimators_]
-
-    def microseconds(predict: Any, rows: Any) -> float:
-        return min(timeit.repeat(partial(predict, rows), number=1, repeat=3)) * 1e6 / len(X)
-
     return {
         "n_trees": len(states),
         "n_nodes": sum(state["node_count"] for state in states),
         "size_bytes": sum(state["nodes"].nbytes + state["values"].nbytes for state in states),
-        "predict_us": microseconds(model.predict, X),
-        "forest_predict_us": microseconds(parts.forest.predict, parts.transform(X)),
+        "predict_us": microseconds_a_row(model.predict, X),
+        "forest_predict_us": microseconds_a_row(parts.forest.predict, parts.transform(X)),
     }
 
 

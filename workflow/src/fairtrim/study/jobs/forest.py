@@ -1,6 +1,5 @@
 """Fit one split's forest, and store it and its votes."""
 
-import timeit
 from functools import partial
 from typing import Any
 
@@ -11,6 +10,7 @@ from fairtrim.common import artifacts
 from fairtrim.common.seeds import derive_seed
 from fairtrim.data.stored import load_dataset
 from fairtrim.forest.ensemble import Forest, find_leaves, out_of_bag_mask
+from fairtrim.forest.speed import microseconds_a_row
 from fairtrim.forest.table import new_forest, write_forest
 from fairtrim.split.roles import ROLES
 from fairtrim.study import layout
@@ -66,11 +66,11 @@ def run(job: Job) -> None:
         parts[f"audit/{attribute}"] = votes(test[groups[test] >= 0], groups, names.tolist())
 
     table, meta = votes_table(parts)
-    meta["predict_us"] = _microseconds_a_row(forest, data.features[test[:_TIMED_ROWS]])
+    meta["predict_us"] = _tree_times(forest, data.features[test[:_TIMED_ROWS]])
     job.write(layout.VOTES, table, meta, **PARQUET_OPTIONS)
 
 
-def _microseconds_a_row(forest: Forest, X: NDArray) -> list[float]:
+def _tree_times(forest: Forest, X: NDArray) -> list[float]:
     """Each tree's prediction time. A forest's is the sum of its trees'."""
-    calls = [partial(tree.predict_proba, X, check_input=False) for tree in forest.estimators_]
-    return [min(timeit.repeat(call, number=1, repeat=3)) * 1e6 / len(X) for call in calls]
+    calls = [partial(tree.predict_proba, check_input=False) for tree in forest.estimators_]
+    return [microseconds_a_row(predict, X) for predict in calls]
