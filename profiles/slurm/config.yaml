@@ -16,4 +16,5 @@ local-cores: 2                    # for the trivial rules, which stay on the sub
 retries: 2                        # each with twice the memory and time
 keep-going: true
 latency-wait: 60
+slurm-pass-command-as-script: true  # or the shell would expand a $ in a file's name
 slurm-init-seconds-before-status-checks: 5

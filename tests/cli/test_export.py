@@ -1,16 +1,17 @@
 """A study's `export`."""
 
 from importlib import import_module
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from snakemake.iocontainers import Wildcards
 
 from fairtrim.data import sources
 from fairtrim.data.encoder import encoder
 from fairtrim.data.encoding import encode, learn_encoding
 from fairtrim.forest.saving import load_skops
+from fairtrim.study import layout
 from fairtrim.study.config import load_study
 from fairtrim.study.exports import exports
 from fairtrim.study.job import Job
@@ -45,7 +46,7 @@ def test_a_model_makes_the_studys_decisions_from_the_raw_table(
     monkeypatch.chdir(tmp_path)
     plan = Plan(load_study(folder.config), str(folder.results))
     where = {"dataset": NAME, "split": "0", "method": method, "level": level, "format": format}
-    wildcards = SimpleNamespace(**where)
+    wildcards = Wildcards(fromdict=where)
     for rule, settings in {
         "dataset": sources.settings(plan.study["datasets"][NAME], "data"),
         "split": plan.split(wildcards),
@@ -56,9 +57,10 @@ def test_a_model_makes_the_studys_decisions_from_the_raw_table(
     }.items():
         import_module(f"fairtrim.study.jobs.{rule}").run(Job(rule, folder.results, where, settings))
 
-    raw = pd.read_csv("my table.csv")[folder.read(f"splits/{NAME}/0")["role"] == "test"]
-    said = load(folder.results / f"models/{NAME}/{method}/{level}/0.{format}").predict(raw)
-    scores = folder.read(f"metrics/{NAME}/{method}/{level}").iloc[0]
+    role = pd.read_parquet(folder.node(layout.SPLIT, **where))["role"]
+    raw = pd.read_csv("my $table.csv")[role == "test"]
+    said = load(folder.node(layout.MODEL, **where)).predict(raw)
+    scores = pd.read_parquet(folder.node(layout.SCORES, **where)).iloc[0]
     assert np.mean(said == (raw["repaid"] == "yes")) == pytest.approx(scores["accuracy"])
     assert said.mean() == pytest.approx(scores["selection_rate"])
 

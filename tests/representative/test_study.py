@@ -47,7 +47,7 @@ def run(root, study, privileged="m"):
             group=np.where(rows.privileged, "m", "f"),
             unit=np.arange(800) // 2,
         )
-        path = root / layout.DATASET.format(dataset=name)
+        path = root / layout.fill(layout.DATASET, dataset=name)
         artifacts.write(path, table, meta | {"decision_threshold": None})
     for block in plan.blocks(study):
         settings = plan.block_settings(study, block["model"])
@@ -93,7 +93,7 @@ def test_mistakes_are_named(tmp_path):
 
 
 def test_the_tables_follow_from_the_stored_draws(found, root):
-    folder = root / "representative/draws" / NAME / "logit"
+    folder = root / layout.fill("representative/draws/{dataset}/logit", dataset=NAME)
     draws = pd.concat(map(pd.read_parquet, sorted(folder.iterdir())))
     by_round = draws.groupby("round")[list(SIGNED)].corr().groupby(level=1, sort=False)
     assert np.allclose(found.matrix(NAME, "logit"), by_round.mean())

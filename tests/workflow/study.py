@@ -7,11 +7,11 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import unquote
 
 import pandas as pd
 import yaml
 
+from fairtrim.study import layout
 from tests.forests import biased
 
 CHECKOUT = Path(__file__).parents[2]
@@ -31,7 +31,7 @@ CONFIG = {
     "datasets": {
         "german": {"source": "german", "sensitive": "sex"},
         "my $table": {
-            "source": "file", "path": "my table.csv", "target": "repaid", "positive": "yes",
+            "source": "file", "path": "my $table.csv", "target": "repaid", "positive": "yes",
             "sensitive": "sex", "audit_by": "region", "split_by": "person",
             "decision_threshold": 0.4,
         },
@@ -62,7 +62,7 @@ class Study:
             sex=["fm"[group] for group in groups],
             region=["north", "south"] * 450,
             repaid=[["no", "yes"][label] for label in y],
-        ).to_csv(folder / "my table.csv", index=False)
+        ).to_csv(folder / "my $table.csv", index=False)
 
     def start(self, *arguments, prefix=(), **options):
         environment = os.environ | {
@@ -84,6 +84,9 @@ class Study:
     def tables(self, *names):
         return [f"results/{self.config['name']}/{name}.parquet" for name in names]
 
+    def node(self, pattern, **wildcards):
+        return self.results / layout.fill(pattern, **wildcards)
+
     def read(self, name):
         return pd.read_parquet(self.results / f"{name}.parquet")
 
@@ -91,7 +94,10 @@ class Study:
         """The dry run's jobs, as (rule, *wildcard values)."""
         jobs = re.split(r"^(?:local)?rule ", self.snakemake("--dry-run"), flags=re.M)[1:]
         found = [(job.split(":")[0], re.search(r"wildcards: (.*)|$", job)[1] or "") for job in jobs]
-        return {(rule, *re.findall(r"=([^,]+)", unquote(wildcards))) for rule, wildcards in found}
+        return {
+            (rule, *layout.names(dict(re.findall(r"(\w+)=([^,]+)", wildcards))).values())
+            for rule, wildcards in found
+        }
 
     @contextmanager
     def edited(self, name, change):

@@ -26,7 +26,9 @@ def on_a_cluster(study, *arguments, fails=False):
 
 
 def test_a_study_on_the_cluster_equals_a_local_one(tmp_path):
-    remote, local = Study(tmp_path / "on slurm", **SMALL), Study(tmp_path / "local", **SMALL)
+    own = {"name": "my $study", "datasets": {"it's $mine, 5%": CONFIG["datasets"]["my $table"]}}
+    keys = SMALL | own | {"export": []}
+    remote, local = Study(tmp_path / "on slurm", **keys), Study(tmp_path / "local", **keys)
     _, jobs = on_a_cluster(remote, *remote.tables("metrics", "resources"))
     local.snakemake(*local.tables("metrics"))
     assert (remote.results / "metrics.parquet").read_bytes() == (

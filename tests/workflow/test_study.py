@@ -13,6 +13,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from fairtrim.common import artifacts
 from fairtrim.common.seeds import derive_seed
+from fairtrim.study import layout
 from tests.selection.literal import Literal
 from tests.workflow.study import CONFIG, MINE, Study
 
@@ -61,9 +62,10 @@ def new_code(text):
 
 @pytest.mark.parametrize(("dataset", "split"), [("german", 0), ("my $table", 1)])
 def test_the_metrics_are_those_of_scikit_learn_and_fairlearn(study, dataset, split):
-    table, role = study.read(f"datasets/{dataset}"), study.read(f"splits/{dataset}/{split}")["role"]
-    features = artifacts.read_meta(study.results / f"datasets/{dataset}.parquet")["features"]
-    X, y = table[features].to_numpy(), table["label"].to_numpy()
+    stored = study.node(layout.DATASET, dataset=dataset)
+    table, meta = pd.read_parquet(stored), artifacts.read_meta(stored)
+    role = pd.read_parquet(study.node(layout.SPLIT, dataset=dataset, split=split))["role"]
+    X, y = table[meta["features"]].to_numpy(), table["label"].to_numpy()
     fit, prune, test = (role == name for name in ("fit", "prune", "test"))
     assert [fit.mean(), prune.mean(), test.mean()] == pytest.approx([0.5, 0.25, 0.25], abs=0.01)
     seed = derive_seed(42, "forest", dataset, split)
@@ -77,7 +79,6 @@ def test_the_metrics_are_those_of_scikit_learn_and_fairlearn(study, dataset, spl
     }
     tables = {"group": study.read("metrics")}
     if dataset != "german":
-        meta = artifacts.read_meta(study.results / f"datasets/{dataset}.parquet")
         tables[meta["audit_by"]["region"]] = study.read("audit")
     for (column, found), (method, trees) in product(tables.items(), kept.items()):
         row = found.set_index(["dataset", "split", "method"]).loc[dataset, split, method]
@@ -152,8 +153,8 @@ def test_an_edit_of_a_figure_reruns_that_figure_and_the_report(study):
 
 
 def test_an_edit_of_a_table_reruns_that_dataset(study):
-    with study.edited("my table.csv", lambda text: text.replace(",f,", ",m,", 1)):
-        os.utime(study.folder / "my table.csv", (0, 0))  # as old as a restored backup
+    with study.edited("my $table.csv", lambda text: text.replace(",f,", ",m,", 1)):
+        os.utime(study.folder / "my $table.csv", (0, 0))  # as old as a restored backup
         assert nodes(study) == {("dataset", "my $table")} | fitting(["my $table"])
 
 
@@ -180,8 +181,8 @@ def test_a_change_of_the_configuration_adds_its_own_jobs(study, changes, expecte
 
 
 def test_a_wrong_path_is_an_error_even_when_old_results_are_there(study):
-    with study.edited("study.yaml", lambda text: text.replace("my table.csv", "my tabel.csv")):
-        assert "Did you mean 'my table.csv'" in study.snakemake(fails=True)
+    with study.edited("study.yaml", lambda text: text.replace("my $table.csv", "my tabel.csv")):
+        assert "Did you mean 'my $table.csv'" in study.snakemake(fails=True)
 
 
 def test_a_misspelt_key_stops_the_study_before_any_job(study):

@@ -55,7 +55,7 @@ def task(name, settings=lambda wildcards: {}, code=lambda wildcards: (), module=
             "rule": name,
             "module": job,
             "root": ROOT,
-            "wildcards": dict(wildcards),
+            "wildcards": layout.names(wildcards),
             "settings": settings(wildcards),
             "code": fingerprint(f"fairtrim.study.jobs.{job}", *code(wildcards)),
         }

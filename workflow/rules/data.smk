@@ -36,7 +36,7 @@ rule download:
 
 rule dataset:
     input:
-        lambda w: FILES[w.dataset],
+        lambda w: FILES[plan.dataset(w)],
     output:
         result(layout.DATASET),
     log:
@@ -45,13 +45,13 @@ rule dataset:
         ENVIRONMENT
     resources:
         # Of a survey's file only a few columns are held.
-        mem_mb=memory(500, lambda w: 4 if study["datasets"][w.dataset]["source"] == "acs" else 30),
+        mem_mb=memory(500, lambda w: 4 if plan.source(w)["source"] == "acs" else 30),
         runtime=minutes(per_input_mb=0.05),
     params:
         task=task(
             "dataset",
-            settings=lambda w: sources.settings(study["datasets"][w.dataset], DATA_DIR),
-            code=lambda w: [sources.module(study["datasets"][w.dataset])],
+            settings=lambda w: sources.settings(plan.source(w), DATA_DIR),
+            code=lambda w: [sources.module(plan.source(w))],
             show_progress=True,  # warnings about the data belong on the screen
         ),
     shell:

@@ -1,4 +1,4 @@
-DRAWN_DATASETS = expand(result(layout.DATASET), dataset=analysis["drawn"]["datasets"])
+DRAWN_DATASETS = plan.tables(analysis["drawn"]["datasets"])
 
 # Each family is a module of fairtrim.figures. This is what it reads besides the metrics.
 FAMILIES = {

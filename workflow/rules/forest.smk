@@ -41,8 +41,8 @@ rule forest:
 rule tally:
     """Count a dataset's rows by split, role, group and label, once all its forests are fitted."""
     input:
-        lambda w: plan.per_split(layout.SPLIT, w.dataset),
-        lambda w: plan.per_split(layout.VOTES, w.dataset),
+        lambda w: plan.per_split(layout.SPLIT, plan.dataset(w)),
+        lambda w: plan.per_split(layout.VOTES, plan.dataset(w)),
     output:
         result(layout.TALLY),
     log:

@@ -2,7 +2,7 @@ rule report:
     input:
         [result(table) for table in (layout.METRICS, layout.AUDIT, layout.SELECTIONS)],
         result(layout.EFFICIENCY),
-        expand(result(layout.DATASET), dataset=study["datasets"]),
+        plan.tables(study["datasets"]),
         STATISTICS.values(),
         FIGURES,
         REPRESENTATIVE,

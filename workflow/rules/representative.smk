@@ -56,7 +56,7 @@ if study["representative"]:
 
     rule representative_tables:
         input:
-            [result(layout.DRAWS.format(**block)) for block in BLOCKS],
+            [result(layout.fill(layout.DRAWS, **block)) for block in BLOCKS],
         output:
             REPRESENTATIVE_TABLES,
         log:

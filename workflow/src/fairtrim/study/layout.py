@@ -1,7 +1,8 @@
 """The files of a study, under `results/<name>/`. Rules and jobs both take their paths from here."""
 
 import re
-from urllib.parse import quote
+from collections.abc import Mapping
+from typing import Any
 
 DATASET = "datasets/{dataset}.parquet"
 SPLIT = "splits/{dataset}/{split}.parquet"
@@ -28,9 +29,27 @@ FIGURES = "figures/{family}"
 REPORT = "report.html"
 MODEL = "models/{dataset}/{method}/{level}/{split}.{format}"
 
+#: The wildcards that hold a user's own words.
+_NAMED = ("dataset", "method")
+_UNSAFE = re.compile(r"[^\w .+\x80-\U0010ffff-]")
 
-def fill(pattern: str, **wildcards: object) -> str:
-    """A path. What a folder or Snakemake would misread in a method's label is percent-encoded."""
-    label = str(wildcards.get("method"))
-    folder = re.sub(r"[/\\{}<>%]", lambda found: quote(found[0], safe=""), label)
-    return pattern.format(**wildcards | {"method": folder})
+
+def fill(pattern: str, **values: object) -> str:
+    """A path, with ASCII punctuation in users' names spelled `~` and two hexadecimal digits.
+
+    Snakemake's executors put wildcards into shell commands without escaping them. The mark is not
+    `%`, which SLURM expands in the name of a job's log.
+    """
+    for key in values.keys() & _NAMED:
+        values[key] = _UNSAFE.sub(lambda found: f"~{ord(found[0]):02X}", str(values[key]))
+    return pattern.format(**values)
+
+
+def names(wildcards: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that `fill` made these wildcards from."""
+    return {
+        key: re.sub("~([0-9A-F]{2})", lambda found: chr(int(found[1], 16)), value)
+        if key in _NAMED
+        else value
+        for key, value in wildcards.items()
+    }

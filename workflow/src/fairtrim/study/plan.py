@@ -1,11 +1,10 @@
 """What each rule of the pruning study tells its job. A job is told no more than it needs, because
 a change in what it is told reruns it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from fairtrim.common.terms import BASE
 from fairtrim.selection.registry import BUILT_IN, trees_kept
@@ -33,6 +32,10 @@ class Plan:
         study = self.study
         return [(BASE, 0), *((m, v) for m in study["methods"] for v in study["levels"])]
 
+    def tables(self, datasets: Iterable[str]) -> list[str]:
+        """The prepared tables of these datasets."""
+        return [self._path(layout.DATASET, dataset=dataset) for dataset in datasets]
+
     def per_split(self, pattern: str, dataset: str | None = None) -> list[str]:
         """A file of every split, of one dataset or of all."""
         datasets = [dataset] if dataset else self.study["datasets"]
@@ -45,6 +48,13 @@ class Plan:
             for dataset in self.study["datasets"]
             for method, level in self.cells
         ]
+
+    def dataset(self, wildcards: Any) -> str:
+        return layout.names(wildcards)["dataset"]
+
+    def source(self, wildcards: Any) -> Mapping[str, Any]:
+        """The configuration of the job's dataset."""
+        return self.study["datasets"][self.dataset(wildcards)]
 
     def split(self, wildcards: Any) -> dict[str, Any]:
         splits = self.study["splits"]
@@ -126,12 +136,12 @@ class Plan:
         return {"datasets": list(self.study["datasets"]), "cells": self.cells}
 
     def _method(self, wildcards: Any) -> Mapping[str, Any]:
-        return self.study["methods"].get(unquote(wildcards.method), {})
+        return self.study["methods"].get(layout.names(wildcards)["method"], {})
 
     def _path(self, pattern: str, **wildcards: Any) -> str:
         return f"{self.root}/{layout.fill(pattern, **wildcards)}"
 
     def _megabytes(self, pattern: str, wildcards: Any) -> float:
         """The size of the dataset's file, or its first split's; 0 before that is made."""
-        path = Path(self._path(pattern, dataset=wildcards.dataset, split=0))
+        path = Path(self._path(pattern, dataset=self.dataset(wildcards), split=0))
         return path.stat().st_size / 2**20 if path.exists() else 0

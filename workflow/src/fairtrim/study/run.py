@@ -7,7 +7,6 @@ import time
 import traceback
 from importlib import import_module
 from pathlib import Path
-from urllib.parse import unquote
 
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -25,8 +24,6 @@ def main(task: str, threads: str, log: str) -> None:
     began = time.time() - time.process_time()
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, threads))  # before NumPy starts its pools
     spec = json.loads(task)
-    if "method" in spec["wildcards"]:
-        spec["wildcards"]["method"] = unquote(spec["wildcards"]["method"])
     screen = os.fdopen(os.dup(2), "w")
     if not spec.get("show_progress"):
         record = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666)
