@@ -43,3 +43,8 @@ methods:
 
   fair-select: {method: fair, constraints: {demographic_parity_difference: 0.1}}
   fair-refit: {method: fair, constraints: {demographic_parity_difference: 0.02}, refit_leaves: true}
+
+# Figures have eight colours. The tables, the verdicts and the explorer cover every method.
+analysis:
+  draw:
+    methods: [random, rank-auc, epic, complementariness, drep, kmeans, miqp, fair-refit]
