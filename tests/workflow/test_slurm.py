@@ -48,6 +48,17 @@ def test_a_study_on_the_cluster_equals_a_local_one(tmp_path):
     assert own[["rule", "method"]].to_numpy().tolist() == [["prune", MINE]]
 
 
+def test_a_path_that_the_shell_would_expand_is_refused_before_any_job(tmp_path):
+    path = "it's $mine.csv"
+    table = CONFIG["datasets"]["my $table"] | {"path": path}
+    study = Study(tmp_path, **SMALL | {"datasets": {"mine": table}, "export": []})
+    (tmp_path / "my $table.csv").rename(tmp_path / path)
+    output, jobs = on_a_cluster(study, fails=True)
+    assert f"cannot pass the path {path!r}" in output
+    assert jobs.empty
+    study.snakemake("results/small/datasets/mine.parquet")  # locally it is no trouble
+
+
 def test_only_batched_models_go_to_the_gpu_partition_and_a_retry_asks_for_more(tmp_path):
     sampling = {"models": ["logit", "rf"], "n_models": 5, "n_rounds": 2}
     study = Study(tmp_path, **SMALL, device="cuda", representative=sampling)

@@ -10,6 +10,7 @@ from fairtrim.study import layout
 from fairtrim.study.config import load_study
 from fairtrim.study.fingerprint import fingerprint
 from fairtrim.study.plan import Plan
+from fairtrim.study.quoting import check_paths
 from fairtrim.study.sizing import memory, minutes
 
 try:
@@ -31,6 +32,16 @@ wildcard_constraints:
     method="[^/]+",
     split=r"\d+",
     level=r"\d+",
+
+
+onstart:
+    if workflow.non_local_exec:
+        sent = [job for job in workflow.dag.needrun_jobs() if not job.is_local]
+        paths = {str(path) for job in sent for path in (*job.input, *job.output)}
+        try:
+            check_paths([os.getcwd(), sys.executable, *sorted(paths)] if sent else [])
+        except ValueError as error:
+            raise WorkflowError(str(error)) from None
 
 
 def result(pattern):
