@@ -7,6 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from fairtrim.api.rows import gather_votes, read_model, read_rows
 from fairtrim.common import artifacts
+from fairtrim.forest.node_counts import counts_of
 from fairtrim.selection.registry import find_method
 from fairtrim.selection.result import Selection
 from fairtrim.selection.selection_file import read_selection, selections_table
@@ -34,16 +35,23 @@ def test_merged_votes_hold_each_distinct_row_once_with_its_count():
 
 
 @pytest.mark.parametrize("packed_from", [0, stored.PACKED_NODES])
-@pytest.mark.parametrize("growth", [{}, {"max_leaf_nodes": 200}], ids=["depth first", "best first"])
+@pytest.mark.parametrize(
+    "growth",
+    [{}, {"max_leaf_nodes": 200}, {"class_weight": {0: 0.3, 1: 1}, "bootstrap": False}],
+    ids=["depth first", "best first", "weighted"],
+)
 def test_votes_come_back_as_stored_even_in_pieces(tmp_path, monkeypatch, packed_from, growth):
     monkeypatch.setattr(stored, "_PIECE_BYTES", 1024)
     monkeypatch.setattr(stored, "PACKED_NODES", packed_from)
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(1500, 4)), rng.integers(2, size=1500)
-    votes = votes_of(RandomForestClassifier(5, random_state=0, **growth).fit(X, y), X, y)
+    forest = RandomForestClassifier(5, random_state=0, **growth).fit(X, y)
+    votes, counts = votes_of(forest, X, y), [counts_of(tree.tree_) for tree in forest]
     assert votes.leaves.dtype == np.uint16
     votes = replace(votes, out_of_bag=np.random.default_rng(0).random(votes.leaves.shape) < 0.4)
-    artifacts.write(tmp_path / "v", *stored.votes_table({"prune": votes}), **stored.PARQUET_OPTIONS)
+    table, meta = stored.votes_table({"prune": votes}, counts=counts)
+    assert ("trees/leaf_rows" in meta["arrays"]) == (not packed_from and not growth)
+    artifacts.write(tmp_path / "v", table, meta, **stored.PARQUET_OPTIONS)
     for copied in (lambda same: same, replace, lambda sent: pickle.loads(pickle.dumps(sent))):
         back = copied(stored.read_votes(tmp_path / "v", "prune"))
         for name in (*ROW_FIELDS, "predictions", "threshold", "group_names", "n_classes"):

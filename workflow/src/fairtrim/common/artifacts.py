@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 #: The newest version that can be read. A file has version 1 unless its writer names a later one.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KEY = b"fairtrim"
 
 

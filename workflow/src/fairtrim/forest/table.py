@@ -10,6 +10,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from fairtrim.common import artifacts
 from fairtrim.common.columns import as_arrow, as_numpy, as_table
+from fairtrim.forest import node_counts
 from fairtrim.forest.sklearn_forest import Forest, set_nodes
 
 _ESTIMATORS = {"random_forest": RandomForestClassifier, "extra_trees": ExtraTreesClassifier}
@@ -26,23 +27,18 @@ def new_forest(settings: Mapping[str, Any]) -> Forest:
 def write_forest(path: Path, forest: Forest, settings: Mapping[str, Any]) -> None:
     """One row per node, with scikit-learn's fields and the probability of each label.
 
-    A field is left out if a few small integers give it to the bit, which saves two thirds.
+    A field is left out if a few small integers give it to the bit, which saves most of the file.
     """
     trees = [tree.tree_ for tree in forest.estimators_]
     nodes = np.concatenate([tree.__getstate__()["nodes"] for tree in trees])
     values = np.concatenate([tree.value[:, 0, :] for tree in trees])
     fields = {name: nodes[name] for name in nodes.dtype.names or ()}
     fields |= {"probability_0": values[:, 0], "probability_1": values[:, 1]}
-    tree = np.repeat(np.arange(len(trees)), [tree.node_count for tree in trees])
-    right, weight = fields["right_child"], fields["weighted_n_node_samples"]
+    by_tree = list(map(node_counts.counts_of, trees))
     counts = {
-        "tree": tree,
-        "n_node_samples": fields.pop("n_node_samples"),
-        "right_ahead": np.where(right < 0, 0, right - _node_numbers(tree)),
-        "repeats": np.rint(weight - nodes["n_node_samples"]),
-        "positives": np.rint(weight * values[:, 1]),
+        "tree": np.repeat(np.arange(len(trees), dtype=np.int32), [t.node_count for t in trees]),
+        **{name: np.concatenate([own[name] for own in by_tree]) for name in node_counts.COUNTS},
     }
-    counts = {name: column.clip(-2, 2**31 - 1).astype(np.int32) for name, column in counts.items()}
     derived = _derived(counts)
     others = {k: v for k, v in fields.items() if not np.array_equal(v, derived.get(k, ()))}
     meta = {
@@ -53,7 +49,7 @@ def write_forest(path: Path, forest: Forest, settings: Mapping[str, Any]) -> Non
     artifacts.write(
         path,
         as_table({name: as_arrow(column) for name, column in (counts | others).items()}),
-        meta | {"format_version": 2},
+        meta | {"format_version": 3},
         use_dictionary=list(others),
         column_encoding=dict.fromkeys(counts, "BYTE_STREAM_SPLIT"),
     )
@@ -63,7 +59,7 @@ def read_forest(path: Path) -> Forest:
     """The stored forest, predicting exactly as it did. It knows its features by position."""
     stored, meta = artifacts.read(path), artifacts.read_meta(path)
     table = {name: as_numpy(stored[name]) for name in stored.column_names}
-    table = (_derived(table) if "positives" in table else {}) | table
+    table = (_derived(table) if "right_ahead" in table else {}) | table
     # Two rows make a forest of the right shape, whose nodes are then replaced.
     shell = {**meta["settings"], "class_weight": None, "max_samples": None}
     forest = new_forest(shell).fit(np.zeros((2, meta["n_features"])), [0, 1])
@@ -81,21 +77,22 @@ def read_forest(path: Path) -> Forest:
     return forest
 
 
-def _derived(counts: Mapping[str, NDArray]) -> dict[str, NDArray]:
-    """The fields of a forest that grew depth first by Gini impurity, on rows of whole weights."""
-    numbers, ahead = _node_numbers(counts["tree"]), counts["right_ahead"]
-    weight = np.maximum(counts["n_node_samples"] + counts["repeats"].astype(float), 1)
-    ones = counts["positives"].astype(float)
-    zeros = weight - ones
+def _derived(table: Mapping[str, NDArray]) -> dict[str, NDArray]:
+    """The fields that the counts give. Format 2 counts in every node, not only in leaves."""
+    if "leaf_rows" in table:
+        rows, repeats, positives = node_counts.totals(table)
+    else:
+        rows, repeats, positives = (table[k] for k in ("n_node_samples", "repeats", "positives"))
+    (zeros, ones), weight = node_counts.class_weights(rows, repeats, positives)
+    left, right = node_counts.children(table["right_ahead"])
+    roots = np.searchsorted(table["tree"], table["tree"])
     return {
-        "left_child": np.where(ahead, numbers + 1, -1),
-        "right_child": np.where(ahead, numbers + ahead, -1),
+        "left_child": np.where(left < 0, -1, left - roots),
+        "right_child": np.where(right < 0, -1, right - roots),
+        "n_node_samples": rows,
+        "missing_go_to_left": rows[left] > rows[right],
         "weighted_n_node_samples": weight,
         "impurity": 1 - (zeros * zeros + ones * ones) / (weight * weight),
         "probability_0": zeros / weight,
         "probability_1": ones / weight,
     }
-
-
-def _node_numbers(tree: NDArray) -> NDArray:
-    return np.concatenate([np.arange(count) for count in np.bincount(tree)])

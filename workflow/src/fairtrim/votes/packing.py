@@ -21,18 +21,9 @@ def from_planes(data: NDArray, dtype: np.dtype) -> NDArray:
     return joined.reshape(-1).view(dtype)
 
 
-def pack_leaves(leaves: NDArray) -> dict[str, NDArray]:
-    """The steps from row to row, once rows are sorted by the first tree: neighbours are alike."""
-    order = np.lexsort(leaves[1::-1])
-    steps = np.diff(leaves.take(order, axis=1), prepend=leaves.dtype.type(0))
-    return {"steps": steps, "places": np.argsort(order).astype(np.uint32)}
-
-
-def unpack_leaves(steps: NDArray, places: NDArray) -> NDArray:
-    leaves, places = np.empty_like(steps), places.astype(np.intp)
-    for own, out in zip(steps, leaves, strict=True):
-        own.cumsum(dtype=own.dtype).take(places, out=out, mode="clip")
-    return leaves
+def unpack_steps(steps: NDArray, places: NDArray) -> NDArray:
+    """The leaves of format 2, which holds the steps from row to row in one order of the rows."""
+    return steps.cumsum(axis=1, dtype=steps.dtype).take(places, axis=1)
 
 
 def pack_rows(rows: NDArray) -> dict[str, NDArray]:

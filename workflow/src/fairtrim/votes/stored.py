@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 
 from fairtrim.common import artifacts
 from fairtrim.common.columns import as_arrow, as_table
-from fairtrim.votes import packing
+from fairtrim.votes import leaf_packing, packing
+from fairtrim.votes.stored_trees import Counts, StoredTrees, packed_trees, plain_trees
 from fairtrim.votes.votes import ROW_FIELDS, Tree, Votes
 
 #: For `artifacts.write`.
@@ -38,27 +39,34 @@ _SCALARS = (
     "group_columns",
     "attributes",
 )
-_MASKS, _SIDES = ("out_of_bag", "predictions"), ("left", "right")
+_MASKS = ("out_of_bag", "predictions")
 #: A Parquet value must stay under 2 GiB, so a longer array takes several rows.
 _PIECE_BYTES = 2**28
 
 
 def votes_table(
-    parts: Mapping[str, Votes], further: Mapping[str, NDArray] | None = None
+    parts: Mapping[str, Votes],
+    further: Mapping[str, NDArray] | None = None,
+    counts: Sequence[Counts] = (),
 ) -> tuple[pa.Table, dict[str, Any]]:
-    """The table and the footer for several sets of rows on one forest, and any further arrays."""
+    """The table and the footer for several sets of rows on one forest, and any further arrays.
+
+    A packed forest's nodes are stored as each tree's `counts`, if those give them to the bit.
+    """
     trees = next(iter(parts.values())).trees
     ends = np.cumsum([len(tree.left) for tree in trees])
-    arrays = {"trees/ends": ends}
-    for name, columns in zip(Tree._fields, zip(*trees, strict=True), strict=True):
-        joined = np.concatenate(columns)
-        arrays[f"trees/{name}"] = joined if name == "probabilities" else joined.astype(np.int32)
+    is_packed = ends[-1] > PACKED_NODES
+    nodes = packed_trees(trees, counts) if is_packed else plain_trees(trees)
+    arrays = {f"trees/{name}": array for name, array in ({"ends": ends} | nodes).items()}
     for part, votes in parts.items():
         for name in (*ROW_FIELDS, *["predictions"] * (part == "prune" and votes.n_classes == 2)):
-            if (array := getattr(votes, name)) is not None:
+            if (array := getattr(votes, name)) is None:
+                continue
+            if name == "leaves" and is_packed and array.size:
+                packed = leaf_packing.pack_leaves(array)
+                arrays |= {f"{part}/{name}#{key}": own for key, own in packed.items()}
+            else:
                 arrays[f"{part}/{name}"] = np.packbits(array, axis=1) if name in _MASKS else array
-    if is_packed := ends[-1] > PACKED_NODES:
-        arrays = _packed(arrays)
 
     names: list[str] = []
     pieces: list[pa.Array] = []
@@ -75,7 +83,7 @@ def votes_table(
         pieces += [_as_value(data[start : start + _PIECE_BYTES]) for start in starts]
     scalars = {part: {key: getattr(v, key) for key in _SCALARS} for part, v in parts.items()}
     table = as_table({"array": as_arrow(names), "bytes": pa.chunked_array(pieces)})
-    return table, {"arrays": index, "parts": scalars, "format_version": 2}
+    return table, {"arrays": index, "parts": scalars, "format_version": 3 if is_packed else 2}
 
 
 def read_votes(path: Path, part: str) -> Votes:
@@ -113,24 +121,18 @@ class StoredVotes:
         """Each tree's."""
         return np.diff(self["trees/ends"], prepend=0)
 
-    @cached_property
-    def probabilities(self) -> list[NDArray]:
-        """Each tree's, by node."""
-        return self._by_tree(self._unpacked("trees/probabilities", packing.unpack_rows))
-
-    @cached_property
-    def trees(self) -> list[Tree]:
-        left, right = (self._unpacked(f"trees/{side}", self._children) for side in _SIDES)
-        others = map(self._by_tree, (left, right, self["trees/sizes"]))
-        return list(map(Tree, self.probabilities, *others))
-
     def leaves(self, part: str) -> NDArray:
-        return self._unpacked(f"{part}/leaves", packing.unpack_leaves)
+        name = f"{part}/leaves"
+        is_format_2 = f"{name}#steps" in self
+        return self.unpacked(
+            name, packing.unpack_steps if is_format_2 else leaf_packing.unpack_leaves
+        )
 
     def votes(self, part: str) -> Votes:
         votes = object.__new__(_LazyVotes)
         known = vars(votes)
         known.update(self.meta["parts"][part], _stored=self, _part=part, _shared={})
+        known["_nodes"] = StoredTrees(self)
         for name in set(ROW_FIELDS) - {"leaves", "out_of_bag"}:
             if f"{part}/{name}" in self:
                 known[name] = self[f"{part}/{name}"]
@@ -144,7 +146,8 @@ class StoredVotes:
         bits.flags.writeable = False
         return bits
 
-    def _unpacked(self, name: str, unpack: Callable[..., NDArray]) -> NDArray:
+    def unpacked(self, name: str, unpack: Callable[..., NDArray]) -> NDArray:
+        """An array that may be stored as its parts, each under `<name>#<part>`."""
         if name in self:
             return self[name]
         own = [key for key in self.meta["arrays"] if key.rpartition("#")[0] == name]
@@ -153,18 +156,12 @@ class StoredVotes:
         array.flags.writeable = False
         return array
 
-    def _children(self, ahead: NDArray) -> NDArray:
-        return np.where(ahead, ahead + _node_numbers(self.node_counts), -1)
-
-    def _by_tree(self, column: NDArray) -> list[NDArray]:
-        ends = np.cumsum(self.node_counts).tolist()
-        return [column[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-
 
 class _LazyVotes(Votes):
     """Votes that read their leaves and nodes on first use. Most pruners use neither."""
 
     _stored: StoredVotes
+    _nodes: StoredTrees
     _part: str
 
     def __new__(cls, *given: Any, **named: Any) -> Any:
@@ -175,7 +172,7 @@ class _LazyVotes(Votes):
 
     @cached_property
     def trees(self) -> Sequence[Tree]:
-        return self._stored.trees
+        return self._nodes.whole
 
     @cached_property
     def leaves(self) -> NDArray:
@@ -193,35 +190,13 @@ class _LazyVotes(Votes):
 
     @property
     def n_classes(self) -> int:
-        arrays, name = self._stored.meta["arrays"], "trees/probabilities"
-        return (arrays.get(name) or arrays[f"{name}#distinct"])["shape"][1]
+        return self._nodes.n_classes
 
     def mean_probabilities(
         self, kept: Sequence[int] | NDArray, node_values: Sequence[NDArray] | None = None
     ) -> NDArray:
-        own = node_values or [self._stored.probabilities[tree] for tree in kept]
+        own = node_values or [self._nodes.probabilities(tree) for tree in kept]
         return super().mean_probabilities(kept, own)
-
-
-def _packed(arrays: Mapping[str, NDArray]) -> dict[str, NDArray]:
-    """A packed array is stored as its parts, each under `<name>#<part>`."""
-    numbers, packed = _node_numbers(np.diff(arrays["trees/ends"], prepend=0)), {}
-    for name, array in arrays.items():
-        if name == "trees/probabilities":
-            parts = packing.pack_rows(array)
-        elif name.removeprefix("trees/") in _SIDES:
-            parts = {"ahead": np.where(array < 0, 0, array - numbers)}
-        elif name.endswith("/leaves") and array.size:
-            parts = packing.pack_leaves(array)
-        else:
-            packed[name] = array
-            continue
-        packed |= {f"{name}#{key}": part for key, part in parts.items()}
-    return packed
-
-
-def _node_numbers(counts: NDArray) -> NDArray:
-    return np.concatenate([np.arange(count, dtype=np.int32) for count in counts])
 
 
 def _as_value(data: NDArray) -> pa.Array:

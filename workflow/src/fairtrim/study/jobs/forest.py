@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fairtrim.common import artifacts
 from fairtrim.common.columns import as_codes
 from fairtrim.data.dataset_file import load_dataset
+from fairtrim.forest.node_counts import counts_of
 from fairtrim.forest.sklearn_forest import Forest, find_leaves, out_of_bag_mask
 from fairtrim.forest.speed import microseconds_a_row
 from fairtrim.forest.table import new_forest, write_forest
@@ -61,7 +62,8 @@ def run(job: Job) -> None:
         groups, names = as_codes(artifacts.read(job.path(layout.DATASET), [column])[column])
         parts[f"audit/{attribute}"] = votes(test[groups[test] >= 0], groups, names)
 
-    further = summarise([tree.tree_ for tree in forest.estimators_])
+    trees = [tree.tree_ for tree in forest.estimators_]
+    further = summarise(trees)
     every = range(len(leaves))
     for name in parts.keys() - {"prune"}:
         further[f"{name}/decisions"] = parts[name].decide(parts[name].mean_probabilities(every))
@@ -69,7 +71,7 @@ def run(job: Job) -> None:
     scores = in_order.mean_probabilities(every)
     further |= {"rows/scores": scores[1], "rows/decisions": in_order.decide(scores) == 1}
 
-    table, meta = votes_table(parts, dict(sorted(further.items())))
+    table, meta = votes_table(parts, dict(sorted(further.items())), list(map(counts_of, trees)))
     meta["predict_us"] = _tree_times(forest, data.features[test[:_TIMED_ROWS]])
     job.write(layout.VOTES, table, meta, **PARQUET_OPTIONS)
 
