@@ -210,13 +210,13 @@ def explore(
     if size == "n_bytes":
         made.count_bytes()
 
-    scored = [
-        Outcomes(task, test.labels, test.weights, p, made.predictions[0], units[1])
-        for p in made.predictions
-    ]
+    def scored(number: int) -> Outcomes:
+        said = made.predictions[number], made.predictions[0]
+        return Outcomes(task, test.labels, test.weights, *said, units[1])
+
     scores = [
-        candidate_scores(r, groups, limits, min_group_size=min_group_size, seed=seed)
-        for r in scored
+        candidate_scores(scored(number), groups, limits, min_group_size=min_group_size, seed=seed)
+        for number in range(len(made.records))
     ]
     facts = pd.DataFrame(made.records)
     first = [name for name in facts if name.startswith(("method", "n_", "budget"))]
@@ -231,7 +231,7 @@ def explore(
     small = [
         (each.groups if len(shown) == 1 else each.labels)[number]
         for each in shown
-        for number in np.flatnonzero(~judged_groups(scored[0], each, min_group_size))
+        for number in np.flatnonzero(~judged_groups(scored(0), each, min_group_size))
     ]
     found = Frontier(
         table,
@@ -250,7 +250,7 @@ def explore(
         if (n := np.count_nonzero(each.codes < 0))
     ]
     if limits and (best := found.smallest()) is not None:
-        losses = material_losses(scored[best.name], limits)
+        losses = material_losses(scored(best.name), limits)
         notes += [f"The smallest model within the limits is {n[0].lower()}{n[1:]}" for n in losses]
     return replace(found, warnings=notes)
 

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.parallel import Parallel, delayed
@@ -18,6 +19,8 @@ Forest: TypeAlias = RandomForestClassifier | ExtraTreesClassifier | BaggingClass
 _USE_COMPRESS = "Use fairtrim.compress, or the command 'fairtrim compress', to make it smaller."
 #: The lists in which a forest of scikit-learn or imbalanced-learn has one entry for each tree.
 _PER_TREE = ("estimators_", "estimators_features_", "_seeds", "samplers_", "pipelines_")
+#: From so many rows it pays to sort them before they go down the trees, so many cells at a time.
+_ROWS_TO_SORT, _SORTED_CELLS = 10_000, 2**22
 
 
 def check_forest(forest: Any) -> None:
@@ -78,11 +81,26 @@ def find_leaves(forest: Forest, X: Any) -> NDArray:
     most_nodes = max(tree.tree_.node_count for tree in trees)
     leaves = np.empty((len(trees), X.shape[0]), np.min_scalar_type(most_nodes - 1))
 
-    def fill(index: int) -> None:
-        seen = X[:, forest.estimators_features_[index]] if _is_bagging(forest) else X
-        leaves[index] = trees[index].apply(seen, check_input=False)
+    def apply(index: int, rows: Any) -> NDArray:
+        seen = rows[:, forest.estimators_features_[index]] if _is_bagging(forest) else rows
+        return trees[index].apply(seen, check_input=False).astype(leaves.dtype)
 
-    Parallel(forest.n_jobs, require="sharedmem")(map(delayed(fill), range(len(leaves))))
+    def fill(index: int, rows: Any, block: slice, places: NDArray | slice) -> None:
+        leaves[index, block] = apply(index, rows)[places]
+
+    def fill_all(*block: Any) -> None:
+        jobs = (delayed(fill)(index, *block) for index in range(len(trees)))
+        Parallel(forest.n_jobs, require="sharedmem")(jobs)
+
+    n_rows, n_features = X.shape
+    if sparse.issparse(X) or n_rows < _ROWS_TO_SORT or len(trees) < max(20, n_features / 2):
+        fill_all(X, slice(None), slice(None))
+        return leaves
+    # Rows in the order of their leaves take the same branches, which halves the other trees' time.
+    step = max(_SORTED_CELLS // n_features, _ROWS_TO_SORT)
+    for block in (slice(start, start + step) for start in range(0, n_rows, step)):
+        order = np.lexsort([apply(index, X[block]) for index in (0, 1)])
+        fill_all(X[block][order], block, order.argsort())
     return leaves
 
 

@@ -104,7 +104,9 @@ class Design:
         self.weights = weights / weights.max() * (groups >= 0)
         self._groups, self._n_groups = np.maximum(groups, 0), n_groups
         self._cell_of_row, self._group_of_cell, self._overlap = None, self._groups, np.ones(1)
-        if units is not None:
+        if units is not None and n_groups == 1:  # then a unit's number is its cell's, with no sort
+            self._cell_of_row, self._group_of_cell = units, np.zeros(units.max() + 1, np.intp)
+        elif units is not None:
             cells, self._cell_of_row = np.unique(
                 units.astype(np.int64) * n_groups + self._groups, return_inverse=True
             )
