@@ -7,6 +7,7 @@ from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
 import fairtrim
+from fairtrim.metrics.constraint import read_constraints
 from tests.forests import biased
 
 RATIO = "adverse_impact_ratio"
@@ -75,6 +76,17 @@ def test_a_boosted_model_is_compressed_towards_one_attributes_bound():
     found = frontier(model, max_nodes=32, limits=[fairtrim.Constraint(RATIO, 0.8, "sex")])
     assert_rows_are_their_models(found)
     assert found.table["meets_limits"].tolist() == [False, True]
+
+
+@pytest.mark.parametrize("attributes", ["each", "both", "crossed"])
+def test_compressed_and_pruned_models_aim_equally_far_inside_a_limit(attributes):
+    given = {"methods": ["fair", "compress"], "n_trees": 2, "max_nodes": 16, "limits": {RATIO: 0.6}}
+    found = frontier(**given, attributes=attributes)
+    pruned, compressed = (
+        {c.attribute: c.bound for c in read_constraints(options["constraints"])}
+        for options in found.methods.values()
+    )
+    assert compressed == pytest.approx(pruned) and all(0.62 < b <= 0.8 for b in pruned.values())
 
 
 def test_a_material_loss_of_the_smallest_model_is_warned_of():

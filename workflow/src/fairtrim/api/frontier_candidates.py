@@ -11,16 +11,17 @@ from numpy.typing import NDArray
 
 from fairtrim.api.pruning import pruned_model, read_methods, read_sizes
 from fairtrim.api.review import predictions_of
-from fairtrim.api.rows import Rows, gather_votes, read_model
+from fairtrim.api.rows import Rows, check_count, gather_votes, read_model
 from fairtrim.common.terms import BASE
 from fairtrim.ensemble.packing import table_bytes
 from fairtrim.ensemble.source import read_source
 from fairtrim.evaluation.chunks import predict_selections
-from fairtrim.evaluation.tighten_bounds import with_bounds
+from fairtrim.evaluation.tighten_bounds import tightened, with_bounds
 from fairtrim.forest.wrappers import unwrap
+from fairtrim.metrics.attributes import arrange
 from fairtrim.metrics.budget import Budget
 from fairtrim.metrics.constraint import Constraint
-from fairtrim.metrics.outcomes import Predictions
+from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.metrics.task import Task
 from fairtrim.selection.registry import BOUNDING_METHOD
 from fairtrim.selection.result import Selection, UnmetBoundsWarning
@@ -119,8 +120,9 @@ class Candidates:
         budgets, rows, task = budgets or _USUAL_BUDGETS, self.rows, self.task
         y = np.array(task.classes)[rows.labels] if task.classes else rows.labels
         groups = {c.name: np.array([*c.groups, None], object)[c.codes] for c in rows.columns}
+        aims = {"constraints": bounds} if (bounds := self._aimed_gaps()) else {}
         for label, options in methods.items():
-            self.methods[label] = {"method": COMPRESS, **options}
+            self.methods[label] = {"method": COMPRESS, **aims, **options}
             given = {
                 budgets[0].argument: [budget.amount for budget in budgets],
                 "sensitive_features": groups,
@@ -133,9 +135,8 @@ class Candidates:
                 "min_group_size": self.min_group_size,
                 "max_rows": self.max_rows,
                 "random_state": self.seed,
-                "constraints": [limit for limit in self.limits if limit.is_gap] or None,
                 "confidence": None,
-            } | {key: value for key, value in options.items() if key != "method"}
+            } | {key: value for key, value in self.methods[label].items() if key != "method"}
             with warnings.catch_warnings(action="ignore", category=UnmetBoundsWarning):
                 warnings.filterwarnings("ignore", ".* and not limited")  # the table has them all
                 found = compress_path(self.original, rows.X, y, **given)
@@ -161,6 +162,20 @@ class Candidates:
                 if self.votes is not None:
                     model = pruned_model(model, self.selections[key], self.votes)
                 record["n_bytes"] = table_bytes(read_source(model, self.X_test).tree_model.ensemble)
+
+    def _aimed_gaps(self) -> list[Constraint]:
+        """A model that is aimed at a limit itself would miss it on about half of all test sets."""
+        gaps, rows, task = [limit for limit in self.limits if limit.is_gap], self.rows, self.task
+        if not (gaps and task.classes):
+            return gaps
+        order = np.random.default_rng(self.seed).permutation(len(rows.labels))
+        most = None if self.max_rows is None else check_count("max_rows", self.max_rows)
+        rows = rows.take(sample := np.sort(order[:most]))
+        said = predictions_of(self.original, rows.X, task.threshold, task.pos_label)
+        units = None if self.units is None else self.units[sample]
+        outcomes = Outcomes(task, rows.labels, rows.weights, said, units=units)
+        attributes = arrange(rows.columns, self.attributes)
+        return tightened(gaps, outcomes, attributes, self.min_group_size)
 
     def _threshold(self, selection: Selection, votes: Votes) -> float | None:
         if not self.select_top:

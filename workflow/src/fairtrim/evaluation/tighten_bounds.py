@@ -1,4 +1,4 @@
-"""The bounds to give a pruner, so that a user's limits also hold on unseen rows."""
+"""The bounds to give a method, so that a user's limits also hold on unseen rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fairtrim.bounds.goal import BOUNDED_RATES
-from fairtrim.evaluation.bootstrap import compare
+from fairtrim.evaluation.bootstrap import GAPS, compare
 from fairtrim.evaluation.tally import Tally, tally_outcomes
 from fairtrim.metrics.attributes import Attribute, arrange
 from fairtrim.metrics.constraint import Constraint, pair
@@ -29,35 +29,43 @@ def with_bounds(
     takes_bounds = pruner.meets_bounds or options.get("refit_leaves")
     if not takes_bounds or "constraints" in options or not bounds:
         return dict(options)
-    attributes = _attributes(votes)
-    bounds = [
-        replace(
-            _tightened(limit, attribute, votes, n_rows),
-            attribute=attribute.name if len(attributes) > 1 else limit.attribute,
-        )
-        if attribute
-        else limit
-        for limit, attribute in pair(bounds, attributes)
-    ]
+    whole = Predictions(votes.decide(votes.mean_probabilities(np.arange(votes.n_trees))))
+    task = Task(tuple(range(votes.n_classes)), votes.positive)
+    rows = Outcomes(task, votes.labels, votes.weights, whole)
+    bounds = tightened(bounds, rows, _attributes(votes), votes.min_group_size, n_rows)
     plain = {bound.metric: bound.bound for bound in bounds if bound.attribute is None}
     return {**options, "constraints": plain if len(plain) == len(bounds) else bounds}
 
 
-def _tightened(limit: Constraint, attribute: Attribute, votes: Votes, n_rows: float) -> Constraint:
-    """A limit on a gap, moved inwards by the noise of `n_rows` pruning rows, halfway at most.
+def tightened(
+    limits: Sequence[Constraint],
+    rows: Outcomes,
+    attributes: Sequence[Attribute],
+    min_group_size: float,
+    n_merged: float | None = None,
+) -> list[Constraint]:
+    """Each limit on a gap of decisions, moved inwards by its noise on these rows, halfway at most.
 
-    The noise is half the width of the whole forest's interval for that gap.
+    The noise is half the width of that gap's interval. Where equal rows were merged, `n_merged`
+    says how many there were.
     """
-    whole = Predictions(votes.decide(votes.mean_probabilities(np.arange(votes.n_trees))))
-    task = Task(tuple(range(votes.n_classes)), votes.positive)
-    merged = tally_outcomes(Outcomes(task, votes.labels, votes.weights, whole), attribute)
-    # Votes merge equal rows, so their squared weights are those of `n_rows` equal rows instead.
-    powers = [1, votes.weights.sum() / n_rows]
-    counted = Tally(*(np.multiply.outer(powers, c[0]) for c in (merged.decisions, merged.hits)))
-    _, low, high = compare(counted, votes.min_group_size, seed=0)[limit.metric].model
-    floor, ceiling = limit.span
-    step = float(np.fmin(high - low, min(1 - floor, ceiling))) / 2
-    return replace(limit, bound=round(floor + step if ceiling == np.inf else ceiling - step, 6))
+
+    def inwards(limit: Constraint, attribute: Attribute) -> Constraint:
+        tally = tally_outcomes(rows, attribute)
+        if n_merged:
+            powers = [1, rows.weights.sum() / n_merged]
+            tally = Tally(*(np.multiply.outer(powers, c[0]) for c in (tally.decisions, tally.hits)))
+        _, low, high = compare(tally, min_group_size, seed=0)[limit.metric].model
+        floor, ceiling = limit.span
+        step = float(np.fmin(high - low, min(1 - floor, ceiling))) / 2
+        bound = round(floor + step if ceiling == np.inf else ceiling - step, 6)
+        named = attribute.name if len(attributes) > 1 else limit.attribute
+        return replace(limit, bound=bound, attribute=named)
+
+    return [
+        inwards(limit, attribute) if attribute and limit.metric in GAPS else limit
+        for limit, attribute in pair(limits, attributes)
+    ]
 
 
 def _attributes(votes: Votes) -> list[Attribute]:
