@@ -16,7 +16,7 @@ import fairtrim
 from tests.benchmarks import bounds, tasks
 from tests.benchmarks.tools import show, timed
 
-ROWS = 250_000
+ROWS, REPEATS = 250_000, 7
 
 
 def compress(*args, **options):
@@ -43,19 +43,25 @@ def growth():
     (X, y, _), _ = bounds.sample(ROWS, 0)
     few = slice(ROWS // 10)
     forest = RandomForestClassifier(random_state=0).fit(X[few], y[few])
-    ratio = compress(forest, X, y)[0] / compress(forest, X[few], y[few])[0]
-    show(f"{ROWS:,} rows against a tenth of them", ratio, 12, "times")
+    ratios = [
+        compress(forest, X, y)[0] / compress(forest, X[few], y[few])[0] for _ in range(REPEATS)
+    ]
+    show(f"{ROWS:,} rows against a tenth of them", np.median(ratios), 12, "times")
 
 
 def cores():
     for n_rows in (ROWS // 5, ROWS):
         (X, y, _), _ = bounds.sample(n_rows, 0)
         forest = RandomForestClassifier(random_state=0).fit(X[:25_000], y[:25_000])
-        one, alone = compress(forest, X, y, max_nodes=512)
-        with threadpool_limits(2):
-            two, shared = compress(forest, X, y, max_nodes=512)
+        ratios = []
+        for _ in range(REPEATS):
+            one, alone = compress(forest, X, y, max_nodes=512)
+            with threadpool_limits(2):
+                two, shared = compress(forest, X, y, max_nodes=512)
+            ratios.append(two / one)
         assert (alone.predict_proba(X) == shared.predict_proba(X)).all()
-        show(f"{n_rows:,} rows: two cores against one", two / one, 1 / 1.6, "of the time")
+        what = f"{n_rows:,} rows: two cores against one, {min(ratios):.2f} to {max(ratios):.2f}"
+        show(what, np.median(ratios), 1 / 1.6, "of the time")
 
 
 def memory():

@@ -57,7 +57,7 @@ def test_each_columns_best_split_against_brute_force(seed):
     outputs = 1 + seed % 2
     bins, sums = Bins(matrix, N_CODES, Workers()), derivatives(rng, len(matrix), outputs)
     rows = np.flatnonzero(rng.random(len(matrix)) < 0.6).astype(np.int32)
-    gains, _, sides = bins.best_splits(bins.histogram(rows, sums), RIDGE)
+    gains, sides = bins.search(rows, sums, RIDGE)
     for column, values in enumerate(matrix[rows].T):
         missing = np.isnan(values)
         if N_CODES[column]:
@@ -86,9 +86,10 @@ def test_a_boosting_step_is_scikit_learns_tree_of_as_many_leaves(seed):
 
 
 @pytest.mark.parametrize("n_rows", [300, BLOCK, 2 * BLOCK + 1])
-def test_the_designs_products_against_dense_ones(n_rows):
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_designs_products_against_dense_ones(n_rows, threads):
     _, splits, rng = some_splits(0, n_rows=n_rows)
-    design, weights = Design(splits, n_rows), rng.random((n_rows, 2))
+    design, weights = Design(splits, n_rows, Workers(threads)), rng.random((n_rows, 2))
     every = np.arange(n_rows)
     dense = np.column_stack([every >= 0, *(np.isin(every, s.sides[s.smaller]) for s in splits)])
     middle = rng.normal(size=[len(splits) + 1] * 2)
@@ -96,8 +97,7 @@ def test_the_designs_products_against_dense_ones(n_rows):
     np.testing.assert_allclose(design.row_sums(middle[:, :2]), dense @ middle[:, :2])
     np.testing.assert_allclose(design.column_sums(weights), dense.T @ weights)
     expected = [dense.T @ (w[:, None] * dense) for w in weights.T]
-    for count in (1, 3):
-        np.testing.assert_allclose(design.gram(weights, Workers(count)), expected)
+    np.testing.assert_allclose(design.gram(weights), expected)
     np.testing.assert_allclose(design.quadratic_forms(middle), (dense @ middle * dense).sum(1))
 
 
@@ -105,8 +105,8 @@ def test_the_designs_products_against_dense_ones(n_rows):
 def test_stepwise_gains_are_those_of_refitting_everything(seed):
     outputs = 1 + seed % 3
     matrix, splits, rng = some_splits(seed, outputs)
-    design = Design(splits, len(matrix))
-    A = design.gram(rng.random((len(matrix), outputs)), Workers()) + np.eye(len(splits) + 1)
+    design = Design(splits, len(matrix), Workers())
+    A = design.gram(rng.random((len(matrix), outputs))) + np.eye(len(splits) + 1)
     b = design.column_sums(rng.normal(size=(outputs, len(matrix))).T).T
 
     def solved(chosen):
@@ -138,14 +138,15 @@ def test_a_refit_reaches_the_optimum_and_the_trees_give_its_sums(link, outputs):
             kept.setdefault(split.place or split, split)
     splits = list(kept.values())
     targets = rng.dirichlet([0.5] * 3, len(matrix))[:, :outputs]
-    loss, design = Loss(link, targets, rng.random(len(matrix))), Design(splits, len(matrix))
+    loss = Loss(link, targets, rng.random(len(matrix)))
+    design = Design(splits, len(matrix), Workers())
     start, ridges = np.zeros((len(splits) + 1, outputs)), penalties(len(splits) + 1, RIDGE)
 
     def objective(flat):
         coefficients = flat.reshape(start.shape)
         return loss.total(design.row_sums(coefficients)) + (ridges @ coefficients**2).sum() / 2
 
-    hessians = design.gram(loss.derivatives(design.row_sums(start))[1], Workers()) + np.diag(ridges)
+    hessians = design.gram(loss.derivatives(design.row_sums(start))[1]) + np.diag(ridges)
     found, raw = refit(design, loss, start, hessians, RIDGE, 30)
     assert objective(found) == pytest.approx(minimize(objective, start.ravel()).fun, abs=2e-3)
     ensemble = as_ensemble(splits, found, link)

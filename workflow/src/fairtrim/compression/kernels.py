@@ -107,6 +107,17 @@ def best_splits(
 
 
 @compiled
+def search_rows(
+    rows: NDArray, derivatives: NDArray, binned: tuple, ridge: float
+) -> tuple[NDArray, NDArray]:
+    """`histogram` and `best_splits` in one call, between which no thread waits for Python."""
+    _, row_starts, bins, starts, _, commonest, is_category = binned
+    sums = histogram(rows, row_starts, bins, derivatives, starts[-1])
+    gains, _, sides = best_splits(sums, starts, commonest, is_category, ridge)
+    return gains, sides
+
+
+@compiled
 def _best_cut(
     sums: NDArray, order: NDArray, count: int, left: NDArray, ridge: float
 ) -> tuple[float, int, bool]:

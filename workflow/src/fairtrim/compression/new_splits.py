@@ -1,7 +1,6 @@
 """New splits for any set of rows, from histograms of their gradients."""
 
 from collections.abc import Sequence
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,12 +48,9 @@ class Bins:
         by_row = self.matrix, self.row_starts, self.bins
         return *by_row, self.starts, self.cuts, self.commonest, self.is_category
 
-    def histogram(self, rows: NDArray, derivatives: NDArray) -> NDArray:
-        return kernels.histogram(rows, self.row_starts, self.bins, derivatives, self.starts[-1])
-
-    def best_splits(self, histogram: NDArray, ridge: float) -> tuple[NDArray, NDArray, NDArray]:
-        """Each column's best gain and its number of filled bins, and the bins that go left."""
-        return kernels.best_splits(histogram, self.starts, self.commonest, self.is_category, ridge)
+    def search(self, rows: NDArray, derivatives: NDArray, ridge: float) -> tuple[NDArray, NDArray]:
+        """Each column's best gain on these rows, and the bins that go left for it."""
+        return kernels.search_rows(rows, derivatives, self.arrays, ridge)
 
     def rule(self, column: int, sides: NDArray) -> Rule:
         """The rule that sends left those of the column's bins that `sides` marks."""
@@ -66,17 +62,22 @@ class Bins:
     ) -> list[Split]:
         """The `count` splits of most gain: of the leaves of `splits`, and as new roots."""
 
-        def best_at(place: Place) -> list[tuple[float, Place, Rule]]:
-            histogram = self.histogram(rows_at(place, len(self.matrix)), derivatives)
-            gains, _, sides = self.best_splits(histogram, ridge)
-            best = (-gains).argsort(kind="stable")[: COLUMNS_PER_LEAF if place else 4 + count // 4]
-            return [(gains[c], place, self.rule(c, sides)) for c in best.tolist() if gains[c] > 0]
+        def search(place: Place) -> tuple[NDArray, NDArray]:
+            return self.search(rows_at(place, len(self.matrix)), derivatives, ridge)
+
+        def split(number: int) -> Split:
+            at, column = divmod(number, len(self.commonest))
+            return split_at(places[at], self.rule(column, sides[at]), self.matrix)
 
         taken = {split.place for split in splits}
-        leaves = [(s, side) for s in splits for side in (0, 1) if (s, side) not in taken]
-        found = chain.from_iterable(self.workers.map(best_at, [None, *leaves]))
-        best = sorted(found, key=lambda candidate: -candidate[0])[:count]
-        return list(self.workers.map(lambda each: split_at(each[1], each[2], self.matrix), best))
+        places = [None, *((s, side) for s in splits for side in (0, 1) if (s, side) not in taken)]
+        by_place, sides = zip(*self.workers.each(search, places), strict=True)
+        gains, allowed = np.array(by_place), np.full((len(places), 1), COLUMNS_PER_LEAF)
+        allowed[0] = 4 + count // 4
+        ranks = (-gains).argsort(kind="stable").argsort()
+        useful = np.flatnonzero((ranks < allowed) & (gains > 0))
+        best = useful[np.argsort(-gains.flat[useful], kind="stable")[:count]]
+        return self.workers.each(split, best.tolist())
 
 
 def _cuts(column: NDArray, n_codes: int) -> NDArray:

@@ -6,7 +6,6 @@ from scipy.linalg import cho_factor, cho_solve
 
 from fairtrim.compression.design import Design
 from fairtrim.compression.losses import Loss
-from fairtrim.compression.workers import Workers
 
 #: No row's log-odds move further in one step, since the quadratic model holds only nearby.
 LONGEST_STEP = 3
@@ -43,14 +42,12 @@ def refit(
     return coefficients, raw
 
 
-def fit_afresh(
-    design: Design, loss: Loss, ridge: float, workers: Workers
-) -> tuple[NDArray, NDArray]:
+def fit_afresh(design: Design, loss: Loss, ridge: float) -> tuple[NDArray, NDArray]:
     """As `refit`, but from the intercept alone and with a new Hessian every few steps."""
     n_coefficients = design.n_columns
     coefficients = np.pad(loss.best_constant(), [(0, n_coefficients - 1), (0, 0)])
     raw, ridges = design.row_sums(coefficients), np.diag(penalties(n_coefficients, ridge))
     for _ in range(FRESH_HESSIANS):
-        hessians = design.gram(loss.derivatives(raw)[1], workers) + ridges
+        hessians = design.gram(loss.derivatives(raw)[1]) + ridges
         coefficients, raw = refit(design, loss, coefficients, hessians, ridge, 2)
     return coefficients, raw

@@ -45,10 +45,9 @@ class OwnSplits:
             ensemble.category_set[nodes].astype(np.int64),
             np.ascontiguousarray(ensemble.category_sets, bool),
         )
-        exits = workers.map(
+        self.exits = workers.each(
             lambda root: kernels.route(matrix, root, self.left, *self.rules), range(len(roots))
         )
-        self.exits = np.array(list(exits), np.uint16).reshape(len(roots), len(matrix))
 
     def propose(
         self, splits: Sequence[Split], derivatives: NDArray, ridge: float, count: int
@@ -81,7 +80,7 @@ class OwnSplits:
 
     def _gains(self, derivatives: NDArray, ridge: float) -> NDArray:
         sums = np.zeros((len(self.parents), derivatives.shape[1]))
-        list(self.workers.map(lambda own: kernels.add_to_exits(sums, own, derivatives), self.exits))
+        self.workers.each(lambda own: kernels.add_to_exits(sums, own, derivatives), self.exits)
         kernels.add_to_parents(sums, self.parents)
         inner, gains = np.flatnonzero(self.left >= 0), np.zeros(len(sums))
         gradient, hessian = np.hsplit(sums[inner], 2)

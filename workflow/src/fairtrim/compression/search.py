@@ -64,8 +64,8 @@ class Search:
             count = min(int(overgrown) - min(size, fit.n_nodes) + 12, max(600, size // 5))
             splits += self._candidates(fit, np.hstack([gradients, hessians]), ridge, count)
 
-        design = Design(splits, len(fit.raw))
-        products = design.gram(hessians, self.workers)
+        design = Design(splits, len(fit.raw), self.workers)
+        products = design.gram(hessians)
         now = np.einsum("kij,jk->ki", products[:, :, : len(fit.coefficients)], fit.coefficients)
         products += np.diag(penalties(len(splits) + 1, ridge))
         slopes = design.column_sums(gradients).T
@@ -75,13 +75,14 @@ class Search:
 
         chosen = np.flatnonzero(stepwise.chosen)
         splits = [splits[number - 1] for number in chosen[1:]]
-        design, hessian = Design(splits, len(fit.raw)), products[:, chosen[:, None], chosen]
+        design = Design(splits, len(fit.raw), self.workers)
+        hessian = products[:, chosen[:, None], chosen]
         found = refit(design, loss, stepwise.coefficients, hessian, ridge, NEWTON_STEPS)
         # Where classes are nearly separable, the step that chose the splits can overshoot far.
         if loss.link != "identity" and (worse := loss.total(found[1])) > SLACK * loss.total(
             fit.raw
         ):
-            afresh = fit_afresh(design, loss, ridge, self.workers)
+            afresh = fit_afresh(design, loss, ridge)
             found = afresh if loss.total(afresh[1]) < worse else found
         return Fit(splits, *found)
 

@@ -92,11 +92,11 @@ class Steering:
 
     def _heads(self, fit: Fit, moved: NDArray) -> Heads:
         """Refit the score on these trees, and fit the heads where `moved` is near the cut."""
-        design, loss = Design(fit.splits, len(fit.raw)), self.targets.loss
-        ridge, workers = ridge_at(fit.n_nodes), self.compressor.workers
+        design = Design(fit.splits, len(fit.raw), self.compressor.workers)
+        loss, ridge = self.targets.loss, ridge_at(fit.n_nodes)
         ridges = np.diag(penalties(len(fit.coefficients), ridge))
         curvatures = loss.derivatives(self.targets.teacher.raw)[1]
-        hessians = design.gram(curvatures, workers) + ridges
+        hessians = design.gram(curvatures) + ridges
         coefficients, raw = refit(design, loss, fit.coefficients, hessians, ridge, 20)
         # Leaving a row out undoes its pull, which one Newton step shows without a refit.
         gradients = self.targets.labels.derivatives(raw)[0]
@@ -106,7 +106,7 @@ class Steering:
             unseen[:, output] += gradients[:, output] * forms / (1 - forms * curvatures[:, output])
 
         focus = self._focus(moved)
-        inverse = np.linalg.inv(design.gram(focus[:, None], workers)[0] + HEAD_RIDGE * ridges)
+        inverse = np.linalg.inv(design.gram(focus[:, None])[0] + HEAD_RIDGE * ridges)
         heads = inverse @ design.column_sums(focus[:, None] * self.cells)
         leverages = (focus * design.quadratic_forms(inverse))[:, None]
         fitted = design.row_sums(heads)

@@ -6,6 +6,7 @@ Only the scores of the rows at hand are kept, not the trees.
 """
 
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ from fairtrim.compression.new_splits import Bins
 #: Two boosted models are averaged. Each leaves out a different sixth of the rows.
 HELD_OUT = (1 / 6, 1 / 6)
 LEARNING_RATE, MOST_ROUNDS, RIDGE = 0.3, 120, 10
+#: Boosting goes on past its best round for this many, and a tenth of those before it.
+PATIENCE = 6
 ROWS_PER_LEAF, LEAVES = 2500, (4, 32)
 #: The share of the columns that a leaf may be split on.
 COLUMN_SHARE = 0.5
@@ -39,13 +42,14 @@ def teach(bins: Bins, loss: Loss, rng: np.random.Generator) -> Teacher:
     copies = np.maximum(loss.weights.round(), 1).astype(int)  # a heavy row is partly held out
     parts = rng.multinomial(copies, [*HELD_OUT, 1 - sum(HELD_OUT)]).T[:-1] / copies
     members = [_Booster(bins, loss, held * (held.min() < 1), *rng.spawn(1)) for held in parts]
-    least, best = np.inf, 0
-    for done in range(MOST_ROUNDS):
-        if (missed := sum(bins.workers.map(_Booster.add_tree, members))) < 0.9999 * least:
-            least, best = missed, done
-        bins.workers.tick()
-        if done >= 1.1 * best + 6:
-            break
+    least, done, rounds = np.inf, 0, PATIENCE + 1
+    while done < rounds:  # the members meet only when the rounds that are sure to run have run
+        losses = bins.workers.map(_Booster.add_trees, members, [rounds - done] * len(members))
+        for missed in map(sum, zip(*losses, strict=True)):
+            if missed < 0.9999 * least:
+                least, rounds = missed, min(ceil(1.1 * done + PATIENCE) + 1, MOST_ROUNDS)
+            done += 1
+            bins.workers.tick()
     return Teacher(
         np.mean([member.raw for member in members], axis=0),
         float(np.mean([member.noise for member in members])),
@@ -66,8 +70,11 @@ class _Booster:
         self.ridge = float(min(RIDGE, loss.derivatives(self.raw)[1].sum(0).mean() / 100))
         self.noise = 1.0
 
-    def add_tree(self) -> float:
-        """Add a tree, and return the loss on the held-out rows."""
+    def add_trees(self, count: int) -> list[float]:
+        """The loss on the held-out rows after each of so many more trees."""
+        return [self._add_tree() for _ in range(count)]
+
+    def _add_tree(self) -> float:
         gradients, hessians = self.loss.derivatives(self.raw)
         self.noise = float(np.vdot(gradients, gradients) / (self.loss.weights @ hessians).sum())
         # On noise alone, the best division of some categories gains this much for each of them.

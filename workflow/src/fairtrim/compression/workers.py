@@ -1,19 +1,22 @@
 """The threads that share a compression's work, and its progress bar."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 #: On fewer rows the compiled loops are so short that threads only wait for each other.
 ROWS_FOR_THREADS = 20_000
-MOST_THREADS = 4
+MOST_THREADS, BATCHES_A_THREAD = 4, 4
 #: Seconds before progress is shown.
 PATIENCE = 5
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,17 @@ class Workers:
     map: Callable[..., Iterable[Any]] = map
     #: Called after each step.
     tick: Callable[[], object] = lambda: None
+
+    def each(self, task: Callable[[Any], T], items: Sequence[Any] | NDArray) -> list[T]:
+        """As `map`, for tasks so short that handing them over one by one would outlast them."""
+        results: list[Any] = [None] * len(items)
+        step = BATCHES_A_THREAD * self.count
+
+        def batch(first: int) -> None:
+            results[first::step] = map(task, items[first::step])
+
+        list(self.map(batch, range(min(step, len(items)))))
+        return results
 
 
 @contextmanager
