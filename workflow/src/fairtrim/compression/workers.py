@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, TypeVar
 
-from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -28,16 +28,11 @@ class Workers:
     #: Called after each step.
     tick: Callable[[], object] = lambda: None
 
-    def each(self, task: Callable[[Any], T], items: Sequence[Any] | NDArray) -> list[T]:
+    def each(self, task: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
         """As `map`, for tasks so short that handing them over one by one would outlast them."""
-        results: list[Any] = [None] * len(items)
-        step = BATCHES_A_THREAD * self.count
-
-        def batch(first: int) -> None:
-            results[first::step] = map(task, items[first::step])
-
-        list(self.map(batch, range(min(step, len(items)))))
-        return results
+        size = len(items) // (BATCHES_A_THREAD * self.count) + 1
+        batches = (items[first : first + size] for first in range(0, len(items), size))
+        return list(chain.from_iterable(self.map(lambda batch: list(map(task, batch)), batches)))
 
 
 @contextmanager
