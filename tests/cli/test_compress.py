@@ -182,6 +182,13 @@ def test_a_cut_model_file_is_named():
     assert "XGBoost" not in refusal(f"{COMPRESS} --target repaid --model cut.json")
 
 
+def test_a_review_is_not_taken_for_the_model_beside_it():
+    for _ in range(2):  # the second run replaces the first one's review
+        fairtrim(f"{FIT} --target repaid --output m.c")
+    assert not Path("m.review.json").exists()
+    assert "m.json is a review" in refusal(f"audit loans.csv {ROLES} --model m.json")
+
+
 def test_no_review_takes_the_place_of_a_booster():
     Path("m.json").write_text(booster := '{"learner": {}}')
     fairtrim(f"prune loans.csv {ROLES} --trees 1 --output m.skops --forest n_estimators=2")

@@ -27,6 +27,10 @@ def read_model_file(flags: ModelFlags, cells: Cells) -> Any:
         return load_skops(path, [*(flags.trust or ()), *OWN_ESTIMATORS])
     if (kind := kind_of_model_file(path)) == "ours":
         return Compressed.of(load_json(path))
+    if kind == "review":
+        raise ValueError(
+            f"{path} is a review, not a model. Give the .json or .skops file that --output named."
+        )
     if kind == "booster" or (suffix in _BOOSTER_SUFFIXES and not flags.allow_pickle):
         return load_booster(path, roughly_typed(cells))
     if not flags.allow_pickle:
@@ -37,10 +41,12 @@ def read_model_file(flags: ModelFlags, cells: Cells) -> Any:
     return load_pickle(path)
 
 
-def kind_of_model_file(path: Path) -> Literal["ours", "booster"] | None:
-    """Whether the file, whole or damaged, begins as a compressed model's JSON or a booster does."""
+def kind_of_model_file(path: Path) -> Literal["ours", "booster", "review"] | None:
+    """Whether the file, whole or damaged, begins as our JSON files or a booster do."""
     with path.open("rb") as file:
         start = file.read(2**20)
     if re.search(rf'"format"\s*:\s*"{FORMAT}"'.encode(), start):
         return "ours"
-    return "booster" if re.match(rb"tree\s|\s*\{.{,20}learner", start, re.DOTALL) else None
+    if re.match(rb"tree\s|\s*\{.{,20}learner", start, re.DOTALL):
+        return "booster"
+    return "review" if re.search(rb'"limits_met"\s*:', start) else None

@@ -37,7 +37,8 @@ def beside(output: Path, flags: ShrinkFlags) -> Files:
     """By default the review lies beside the model, but never in the place of a model in JSON."""
     page = flags.report or output.with_suffix(".html")
     data = page.with_suffix(".json")
-    if data.resolve() == output.resolve() or (data.is_file() and kind_of_model_file(data)):
+    is_model = data.is_file() and kind_of_model_file(data) in ("ours", "booster")
+    if is_model or data.resolve() == output.resolve():
         data = page.with_suffix(".review.json")
     return Files(page, flags.json or data, written_files(output))
 
