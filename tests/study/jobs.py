@@ -1,5 +1,6 @@
 """A study's jobs, run in this process in the order of the rules. Snakemake takes far longer."""
 
+import gc
 import json
 from importlib import import_module
 from pathlib import Path
@@ -25,7 +26,11 @@ class Jobs:
         wildcards = {key: str(spelled[key]) for key in known if spelled[key] is not None}
         told = json.loads(json.dumps(settings(wildcards), default=str))
         job = Job(name, self.root, layout.names(wildcards), told)
-        import_module(f"fairtrim.study.jobs.{name}").run(job)
+        gc.freeze()  # as a job's process does, so that a collection skips all of pytest
+        try:
+            import_module(f"fairtrim.study.jobs.{name}").run(job)
+        finally:
+            gc.unfreeze()
 
     def fit(self):
         plan = self.plan

@@ -1,9 +1,11 @@
 """A study's jobs, without Snakemake."""
 
+import gc
 import json
 import shutil
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import fairlearn.metrics as fl
@@ -34,6 +36,24 @@ def rows_of(jobs, role, split=0):
     """The stored features and the whole stored table, of the rows that have a role."""
     table = jobs.read("datasets/loans")[jobs.read(f"splits/loans/{split}")["role"] == role]
     return table[artifacts.read_meta(jobs.root / "datasets/loans.parquet")["features"]], table
+
+
+def test_a_prune_job_holds_one_splits_votes_at_a_time(monkeypatch):
+    jobs = Jobs(STUDY | {"methods": {"greedy": {}}, "splits": {"repeats": 3}, "export": []}).fit()
+    read, opened, held = stored.StoredVotes.votes, [], []
+
+    def watched(self, part):
+        opened.append(weakref.ref(self))
+        held.append(sum(file() is not None for file in opened))
+        return read(self, part)
+
+    monkeypatch.setattr(stored.StoredVotes, "votes", watched)
+    gc.disable()  # Python's own collections come by the count of objects, not by their size
+    try:
+        jobs.run("prune", jobs.plan.method, dataset="loans", method="greedy", level=70)
+    finally:
+        gc.enable()
+    assert held == [1, 1, 1]
 
 
 def test_an_export_carries_all_that_prunes_result_does():

@@ -1,5 +1,7 @@
 """Choose the trees of every split's forest, by one method at one level or budget."""
 
+import gc
+
 from fairtrim.selection.registry import find_method
 from fairtrim.selection.result import Selection
 from fairtrim.selection.selection_file import selections_table
@@ -29,4 +31,7 @@ def run(job: Job) -> None:
             votes = stored.votes("prune")
         with job.timing("work"):
             selections.append(choose(votes, job.seed("prune", split, job.wildcards["method"])))
+        # What a method caches on the votes can point back at them, and so outlive their split.
+        del stored, votes
+        gc.collect()
     job.write(layout.SELECTION, selections_table(selections), row_group_size=1)
