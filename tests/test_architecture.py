@@ -7,9 +7,8 @@ import pytest
 from fairtrim.common.bundle import PACKAGE
 
 ORDER = [
-    "common", "metrics", "data", "split", "ensemble", "export", "forest", "votes", "bounds",
-    "selection", "evaluation", "compression", "statistics", "representative", "figures", "paper",
-    "report", "baselines", "api", "study", "cli",
+    "common", "rows", "metrics", "data", "ensemble", "export", "forest", "votes", "bounds",
+    "selection", "compression", "representative", "display", "reviews", "api", "study", "cli",
 ]  # fmt: skip
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
 import fairtrim
-from fairtrim.evaluation import chunks
+from fairtrim.api import chunks
 from tests.forests import biased, example
 
 PARITY, ODDS = "demographic_parity_difference", "equalized_odds_difference"
@@ -156,8 +156,8 @@ def test_the_plot_shows_the_tables_values(limited):
 
 
 def test_plotting_leaves_the_users_matplotlib_alone():
-    code = "import sys, fairtrim.figures.frontier_plot\n"
-    code += "sys.exit('fairtrim.figures.style' in sys.modules)"
+    code = "import sys, fairtrim.reviews.frontier_plot\n"
+    code += "sys.exit('fairtrim.study.figures.style' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -8,7 +8,7 @@ from statsmodels.formula.api import ols
 from statsmodels.stats.anova import anova_lm
 from threadpoolctl import threadpool_limits
 
-from fairtrim.statistics.factorial import FACTORS, anova
+from fairtrim.study.statistics.factorial import FACTORS, anova
 
 SHAPE = (2, 4, 10, 50)
 

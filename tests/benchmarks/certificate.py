@@ -13,13 +13,13 @@ import numpy as np
 from scipy.special import expit
 from sklearn import metrics
 
-from fairtrim.evaluation.certificate import status_of
-from fairtrim.evaluation.measurement import measure
-from fairtrim.metrics.attributes import Attribute
+from fairtrim.metrics.certificate import status_of
 from fairtrim.metrics.constraint import Constraint
 from fairtrim.metrics.limits import LIMITS
+from fairtrim.metrics.measurement import measure
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.task import Task
+from fairtrim.rows.attributes import Attribute
+from fairtrim.rows.task import Task
 
 ALPHA, BINARY = 0.05, Task((0, 1), 1)
 PARITY, RATIO = "demographic_parity_difference", "adverse_impact_ratio"

@@ -11,8 +11,8 @@ from scipy.stats import sem
 
 from fairtrim.bounds.goal import Goal
 from fairtrim.bounds.meet import meet_bounds
-from fairtrim.metrics.attributes import Attribute
 from fairtrim.metrics.constraint import Constraint
+from fairtrim.rows.attributes import Attribute
 
 pytestmark = pytest.mark.filterwarnings("error")
 PARITY, RATIO = "demographic_parity_difference", "adverse_impact_ratio"

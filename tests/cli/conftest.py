@@ -14,4 +14,4 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def no_page(monkeypatch):
     """Spares drawing the figures."""
-    monkeypatch.setattr("fairtrim.report.review_page.render", lambda review: "")
+    monkeypatch.setattr("fairtrim.reviews.page.render", lambda review: "")

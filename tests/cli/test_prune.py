@@ -136,7 +136,7 @@ class TestWithoutThePage:
             raise OSError("No space left on device")
 
         fairtrim(f"{PRUNE} --trees 2")
-        monkeypatch.setattr("fairtrim.report.review_page.render", fail)
+        monkeypatch.setattr("fairtrim.reviews.page.render", fail)
         assert "No space" in refusal(f"{PRUNE} --trees 3")
 
     def test_each_attribute_is_limited_by_itself_with_a_confidence(self):

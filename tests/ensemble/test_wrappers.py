@@ -26,7 +26,7 @@ from sklearn.svm import LinearSVC
 from fairtrim import PrunedForestClassifier
 from fairtrim.ensemble.source import read_source
 from fairtrim.ensemble.wrappers import task_of
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 from tests.ensemble.tables import numbers, target
 
 X, SIGNAL = numbers(missing=0)

@@ -9,7 +9,7 @@ from fairtrim.ensemble.inputs import Column, Inputs
 from fairtrim.ensemble.packing import rounded
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 
 
 def columns_of(*counts):

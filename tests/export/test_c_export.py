@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 from fairtrim.ensemble.inputs import Column
 from fairtrim.ensemble.packing import table_bytes
 from fairtrim.export.save import save
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 from tests.export.models import MODELS, probing_table, random_ensemble, random_model, with_inputs
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")

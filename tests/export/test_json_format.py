@@ -13,7 +13,7 @@ from fairtrim.ensemble.inputs import Column
 from fairtrim.ensemble.packing import table_bytes
 from fairtrim.export.json_format import load_json, to_json
 from fairtrim.export.save import save
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 from tests.export.models import MODELS, probing_table, random_ensemble, random_model, with_inputs
 
 FORMAT_1 = Path(__file__).with_name("format_1.json")

@@ -7,7 +7,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 from fairtrim.ensemble.inputs import Column
 from fairtrim.export.save import save
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 from tests.export.models import MODELS, columns_of, probing_table, random_model, with_inputs
 
 onnxruntime = pytest.importorskip("onnxruntime")

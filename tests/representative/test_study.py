@@ -7,17 +7,18 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from fairtrim.common import artifacts
 from fairtrim.common.bundle import WORKFLOW
-from fairtrim.figures.palette import metric_title
-from fairtrim.figures.representative import named_figures
+from fairtrim.display import words
+from fairtrim.display.palette import metric_title
 from fairtrim.metrics.names import GAPS, SIGNED
-from fairtrim.report import representative, words
 from fairtrim.representative import draw_blocks
 from fairtrim.representative.findings import load_findings
 from fairtrim.representative.tables import signed_forms
 from fairtrim.study import layout
 from fairtrim.study.config import load_study
+from fairtrim.study.figures.representative import named_figures
 from fairtrim.study.job import Job
 from fairtrim.study.jobs import representative_block, representative_tables
+from fairtrim.study.report import representative
 from tests.representative.rows import population
 
 NAME = "<b >$a$_"

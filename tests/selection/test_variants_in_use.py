@@ -21,7 +21,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_the_command_saves_the_weights_and_the_size_that_a_method_chose(monkeypatch):
-    monkeypatch.setattr("fairtrim.report.review_page.render", lambda review: "")
+    monkeypatch.setattr("fairtrim.reviews.page.render", lambda review: "")
     fairtrim(
         f"prune loans.csv {ROLES} --drop said --forest n_estimators=30 --forest max_depth=3 "
         "--trees 29 --method l1 --option size=nonzero --output small.skops"

@@ -3,10 +3,10 @@ import pytest
 from fairlearn.metrics import demographic_parity_difference
 from sklearn.tree import DecisionTreeClassifier
 
-from fairtrim.baselines.reductions import mix_within
-from fairtrim.baselines.retrain import best_shape, held_out
-from fairtrim.baselines.thresholds import GroupThresholds
 from fairtrim.ensemble.source import read_source
+from fairtrim.study.baselines.reductions import mix_within
+from fairtrim.study.baselines.retrain import best_shape, held_out
+from fairtrim.study.baselines.thresholds import GroupThresholds
 
 pytestmark = pytest.mark.filterwarnings("ignore:::fairlearn")
 PARITY = "demographic_parity_difference"

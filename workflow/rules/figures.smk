@@ -1,6 +1,6 @@
 DRAWN_DATASETS = plan.tables(analysis["drawn"]["datasets"])
 
-# Each family is a module of fairtrim.figures. This is what it reads besides the metrics.
+# Each family is a module of fairtrim.study.figures. This is what it reads besides the metrics.
 FAMILIES = {
     "data": [result(layout.SPLITS), STATISTICS["composition"], *DRAWN_DATASETS],
     "levels": [result(layout.SPLITS), STATISTICS["safety"], STATISTICS["summary"]],
@@ -38,7 +38,7 @@ for family, tables in FAMILIES.items():
             task=task(
                 f"figures_{family}",
                 lambda w, family=family: {"plan": analysis["drawn"], "family": family},
-                lambda w, family=family: [f"fairtrim.figures.{family}"],
+                lambda w, family=family: [f"fairtrim.study.figures.{family}"],
                 module="figures",
             ),
         shell:

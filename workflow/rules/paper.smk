@@ -1,4 +1,4 @@
-from fairtrim.paper import REFERENCES
+from fairtrim.study.paper import REFERENCES
 
 PAPER_TEXT = [result(layout.METHODS), result(layout.REFERENCES)]
 
@@ -74,7 +74,7 @@ rule paper_figures:
         task=task(
             "paper_figures",
             lambda w: {"plan": analysis["drawn"]},
-            lambda w: [f"fairtrim.figures.{w.family}"],
+            lambda w: [f"fairtrim.study.figures.{w.family}"],
         ),
     shell:
         RUN

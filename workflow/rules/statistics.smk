@@ -1,5 +1,5 @@
-from fairtrim.statistics.analysis_settings import ANOVA_TABLES, COMPARISON_TABLES
-from fairtrim.statistics.analysis_settings import resolve, weak_designs
+from fairtrim.study.statistics.analysis_settings import ANOVA_TABLES, COMPARISON_TABLES
+from fairtrim.study.statistics.analysis_settings import resolve, weak_designs
 from fairtrim.study.config import n_splits
 
 try:

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fairtrim.common import moved_names
+
 if TYPE_CHECKING:
     from fairtrim.api.certify import certify
     from fairtrim.api.compress import compress, load
@@ -12,14 +14,14 @@ if TYPE_CHECKING:
     from fairtrim.api.frontier import frontier
     from fairtrim.api.pruning import prune, sweep
     from fairtrim.api.review import review
-    from fairtrim.api.review_document import Review
     from fairtrim.ensemble.tree_ensemble import TreeEnsemble
-    from fairtrim.evaluation.certificate import Certificate
     from fairtrim.metrics.audit import audit
-    from fairtrim.metrics.budget import Budget
+    from fairtrim.metrics.certificate import Certificate
     from fairtrim.metrics.constraint import Constraint
-    from fairtrim.metrics.task import Task
     from fairtrim.representative.api import representative_metrics
+    from fairtrim.reviews.document import Review
+    from fairtrim.rows.budget import Budget
+    from fairtrim.rows.task import Task
     from fairtrim.selection.result import Selection, UnmetBoundsWarning
     from fairtrim.votes.votes import Votes
 
@@ -52,15 +54,15 @@ __all__ = [
 
 # Every job of a study imports this package, so a name's module loads only when the name is used.
 _HOMES = {
-    "Budget": "metrics.budget",
-    "Certificate": "evaluation.certificate",
+    "Budget": "rows.budget",
+    "Certificate": "metrics.certificate",
     "CompressedClassifier": "api.compressed",
     "CompressedRegressor": "api.compressed",
     "Constraint": "metrics.constraint",
     "PrunedForestClassifier": "api.estimator",
-    "Review": "api.review_document",
+    "Review": "reviews.document",
     "Selection": "selection.result",
-    "Task": "metrics.task",
+    "Task": "rows.task",
     "TreeEnsemble": "ensemble.tree_ensemble",
     "UnmetBoundsWarning": "selection.result",
     "Votes": "votes.votes",
@@ -84,6 +86,8 @@ def _find(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
+
+moved_names.install()
 
 if not TYPE_CHECKING:  # a type checker would take any misspelt name for valid
     __getattr__ = _find

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.common.defaults import COMPRESS
-from fairtrim.evaluation.certificate import Certificate, judge
-from fairtrim.metrics import inputs
-from fairtrim.metrics.attributes import read_attributes
 from fairtrim.metrics.audit import classes_of
+from fairtrim.metrics.certificate import Certificate, judge
 from fairtrim.metrics.constraint import read_constraints
 from fairtrim.metrics.limits import LIMITS, REGRESSION
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.task import Task
+from fairtrim.rows import columns as inputs
+from fairtrim.rows.attributes import read_attributes
+from fairtrim.rows.task import Task
 
 #: Probabilities may have been rounded to two decimals.
 _ROUNDING = 0.005

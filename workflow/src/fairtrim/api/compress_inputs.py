@@ -13,12 +13,12 @@ from fairtrim.api.units import read_units
 from fairtrim.common.defaults import COMPRESS
 from fairtrim.compression.rows import Rows
 from fairtrim.compression.workers import workers
-from fairtrim.ensemble.inputs import as_table
 from fairtrim.ensemble.source import read_source
-from fairtrim.metrics import inputs
-from fairtrim.metrics.attributes import read_attributes, with_common_groups
 from fairtrim.metrics.constraint import pair, read_constraints
-from fairtrim.metrics.task import Task
+from fairtrim.rows import columns as inputs
+from fairtrim.rows.attributes import read_attributes, with_common_groups
+from fairtrim.rows.tables import as_table
+from fairtrim.rows.task import Task
 
 if TYPE_CHECKING:
     from fairtrim.compression.request import Request

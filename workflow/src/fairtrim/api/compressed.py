@@ -15,10 +15,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from fairtrim.api.compress_inputs import Fitting, read_rows
 from fairtrim.api.fitting import seeded, weight_argument
 from fairtrim.common.defaults import COMPRESS
-from fairtrim.ensemble.inputs import as_table
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.export import save
-from fairtrim.metrics.task import Task
+from fairtrim.rows.tables import as_table
+from fairtrim.rows.task import Task
 
 
 class Compressed(MetaEstimatorMixin, BaseEstimator):

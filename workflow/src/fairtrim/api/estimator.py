@@ -23,9 +23,9 @@ from fairtrim.api.rows import (
     read_model,
 )
 from fairtrim.common.defaults import PYTHON
-from fairtrim.metrics import inputs
+from fairtrim.rows import columns as inputs
+from fairtrim.rows.splits import HOLDOUT_SHARE, stratified_share
 from fairtrim.selection.registry import find_method
-from fairtrim.split.roles import HOLDOUT_SHARE, stratified_share
 
 
 class PrunedForestClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):

@@ -16,23 +16,22 @@ from fairtrim.api.review import predictions_of, read_labels, top_share
 from fairtrim.api.rows import Rows, as_seed, read_groups
 from fairtrim.api.units import read_units
 from fairtrim.common.defaults import FRONTIER
-from fairtrim.ensemble.inputs import as_table
 from fairtrim.ensemble.wrappers import task_of
-from fairtrim.evaluation.candidate_scores import candidate_scores
-from fairtrim.evaluation.choice import by_column, meets
-from fairtrim.evaluation.losses import material_losses
-from fairtrim.evaluation.measurement import judged_groups
 from fairtrim.forest.saving import with_threshold
 from fairtrim.forest.wrappers import Unwrapped
-from fairtrim.metrics import inputs
-from fairtrim.metrics.attributes import arrange, with_common_groups
-from fairtrim.metrics.budget import Budget
+from fairtrim.metrics.candidate_scores import candidate_scores
+from fairtrim.metrics.choice import by_column, meets, undominated
 from fairtrim.metrics.constraint import check_measurable, pair, read_constraints, read_limits
 from fairtrim.metrics.limits import LIMITS
+from fairtrim.metrics.measurement import judged_groups
 from fairtrim.metrics.outcomes import Outcomes
-from fairtrim.metrics.task import Task
-from fairtrim.split.roles import stratified_share
-from fairtrim.statistics.pareto import undominated
+from fairtrim.metrics.unlimited_losses import material_losses
+from fairtrim.rows import columns as inputs
+from fairtrim.rows.attributes import arrange, with_common_groups
+from fairtrim.rows.budget import Budget
+from fairtrim.rows.splits import stratified_share
+from fairtrim.rows.tables import as_table
+from fairtrim.rows.task import Task
 
 
 def frontier(

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtrim.api.chunks import predict_selections
 from fairtrim.api.pruning import pruned_model, read_methods, read_sizes
 from fairtrim.api.review import predictions_of
 from fairtrim.api.rows import Rows, check_count, gather_votes, read_model
+from fairtrim.api.tighten_bounds import tightened, with_bounds
 from fairtrim.common.terms import BASE
 from fairtrim.ensemble.packing import table_bytes
 from fairtrim.ensemble.source import read_source
-from fairtrim.evaluation.chunks import predict_selections
-from fairtrim.evaluation.tighten_bounds import tightened, with_bounds
 from fairtrim.forest.wrappers import unwrap
-from fairtrim.metrics.attributes import arrange
-from fairtrim.metrics.budget import Budget
 from fairtrim.metrics.constraint import Constraint
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.task import Task
+from fairtrim.rows.attributes import arrange
+from fairtrim.rows.budget import Budget
+from fairtrim.rows.task import Task
 from fairtrim.selection.registry import BOUNDING_METHOD
 from fairtrim.selection.result import Selection, UnmetBoundsWarning
 from fairtrim.votes.votes import Votes, node_count

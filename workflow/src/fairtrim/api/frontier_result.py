@@ -9,7 +9,7 @@ import pandas as pd
 from fairtrim.api.pruning import pruned_model
 from fairtrim.common.messages import listed, unknown
 from fairtrim.common.terms import BASE
-from fairtrim.evaluation.choice import HALF_WIDTH, by_column, choose, constraint_on
+from fairtrim.metrics.choice import HALF_WIDTH, by_column, choose, constraint_on
 from fairtrim.metrics.constraint import read_constraints
 from fairtrim.metrics.intervals import z_score
 from fairtrim.metrics.limits import LIMITS
@@ -136,7 +136,7 @@ class Frontier:
 
     def plot(self, metrics: Iterable[str] | None = None) -> "Figure":
         """A matplotlib figure of metrics by size; by default, those of `pareto` and `limits`."""
-        from fairtrim.figures.frontier_plot import draw
+        from fairtrim.reviews.frontier_plot import draw
 
         usual = dict.fromkeys([*watched(self.table, self.limits), *self.limits])
         names = [metrics] if isinstance(metrics, str) else list(metrics or usual)

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.api.review_document import Review, build_review
-from fairtrim.api.review_facts import model_facts
+from fairtrim.api.chunks import chunks
 from fairtrim.api.units import read_units
 from fairtrim.common.defaults import COMPRESS
 from fairtrim.common.messages import listed
-from fairtrim.ensemble.inputs import as_table
 from fairtrim.ensemble.registry import adapter_of
 from fairtrim.ensemble.wrappers import task_of
-from fairtrim.evaluation.chunks import chunks
-from fairtrim.metrics import inputs
-from fairtrim.metrics.attributes import read_attributes
 from fairtrim.metrics.constraint import read_limits
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.task import Task
+from fairtrim.reviews.document import Review, build_review
+from fairtrim.reviews.model_facts import model_facts
+from fairtrim.rows import columns as inputs
+from fairtrim.rows.attributes import read_attributes
+from fairtrim.rows.tables import as_table
+from fairtrim.rows.task import Task
 
 
 def review(

@@ -13,10 +13,10 @@ from fairtrim.common.messages import unknown
 from fairtrim.ensemble.wrappers import task_of
 from fairtrim.forest.sklearn_forest import check_unweighted, find_leaves, out_of_bag_mask
 from fairtrim.forest.wrappers import Unwrapped, unwrap
-from fairtrim.metrics import inputs
-from fairtrim.metrics.attributes import CROSS, Attribute, columns_of, read_attributes
-from fairtrim.split.roles import strata_of
-from fairtrim.split.sample import stratified_sample
+from fairtrim.rows import columns as inputs
+from fairtrim.rows.attributes import CROSS, Attribute, columns_of, read_attributes
+from fairtrim.rows.sample import stratified_sample
+from fairtrim.rows.splits import strata_of
 from fairtrim.votes.cast import cast_votes
 from fairtrim.votes.votes import Votes
 

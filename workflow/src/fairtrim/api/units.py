@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from fairtrim.data.repeats import find_repeats
-from fairtrim.metrics.inputs import as_units
+from fairtrim.rows.columns import as_units
+from fairtrim.rows.copies import find_repeats
 
 
 def read_units(units: Any, table: Any, labels: NDArray, name: str = "units") -> NDArray | None:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.bounds.rates import Rates
-from fairtrim.metrics.attributes import Attribute
 from fairtrim.metrics.constraint import Constraint
+from fairtrim.rows.attributes import Attribute
 
 #: The constraints that moving a score can meet, and the rates that each one bounds.
 BOUNDED_RATES = {

@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import fisher_exact
 
-from fairtrim.api.review_document import Review, build_review
 from fairtrim.cli import outputs, tables, targets
 from fairtrim.cli.flags import AuditFlags
 from fairtrim.cli.messages import with_flags
@@ -17,12 +16,13 @@ from fairtrim.data.keys import Spec, find, fold
 from fairtrim.data.labels import read_outcomes
 from fairtrim.data.table_reader import typed_table
 from fairtrim.data.values import distinct, kind_of
-from fairtrim.metrics.attributes import read_attributes
 from fairtrim.metrics.constraint import Constraint, check_measurable
-from fairtrim.metrics.inputs import reaches
 from fairtrim.metrics.limits import LIMITS
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.task import Task
+from fairtrim.reviews.document import Review, build_review
+from fairtrim.rows.attributes import read_attributes
+from fairtrim.rows.columns import reaches
+from fairtrim.rows.task import Task
 
 _TASK = Task((0, 1), pos_label=1)
 

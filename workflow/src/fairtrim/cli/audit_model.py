@@ -1,7 +1,5 @@
 """`fairtrim audit --model`: the review of a saved model on all the rows of a table."""
 
-from fairtrim.api.review_document import Review, build_review
-from fairtrim.api.review_facts import model_facts
 from fairtrim.cli import outputs
 from fairtrim.cli.flags import AuditFlags
 from fairtrim.cli.load_model import loaded
@@ -10,6 +8,8 @@ from fairtrim.cli.roles import Plan
 from fairtrim.cli.settings import for_columns
 from fairtrim.data.keys import Spec
 from fairtrim.metrics.constraint import Constraint, check_measurable
+from fairtrim.reviews.document import Review, build_review
+from fairtrim.reviews.model_facts import model_facts
 
 
 def review_of_model(flags: AuditFlags, spec: Spec, limits: list[Constraint]) -> Review:

@@ -7,15 +7,15 @@ from typing import Any
 import joblib
 
 from fairtrim.api.review import predictions_of
-from fairtrim.api.review_document import Review, build_review
-from fairtrim.api.review_facts import model_facts
 from fairtrim.cli import outputs
 from fairtrim.cli.flags import ShrinkFlags
 from fairtrim.cli.messages import collecting_warnings, say, with_flags
 from fairtrim.cli.original import Original
 from fairtrim.ensemble.wrappers import task_of
-from fairtrim.evaluation.forecast import forecast
 from fairtrim.metrics.constraint import Constraint
+from fairtrim.metrics.forecast import forecast
+from fairtrim.reviews.document import Review, build_review
+from fairtrim.reviews.model_facts import model_facts
 
 #: The forecast looks at no more rows than this.
 _FORECAST_ROWS = 50_000

@@ -22,7 +22,7 @@ from fairtrim.data.keys import Spec
 from fairtrim.ensemble.wrappers import task_of
 from fairtrim.export.save import SUFFIXES, check_format, save
 from fairtrim.metrics.constraint import Constraint, check_measurable
-from fairtrim.metrics.inputs import positive_label
+from fairtrim.rows.columns import positive_label
 from fairtrim.selection.result import UnmetBoundsWarning
 
 

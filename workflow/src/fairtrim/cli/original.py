@@ -15,12 +15,12 @@ from fairtrim.cli.flags import ModelFlags
 from fairtrim.cli.tables import Usable
 from fairtrim.cli.targets import Target
 from fairtrim.data.keys import Spec, fold
-from fairtrim.ensemble.inputs import some_rows
 from fairtrim.ensemble.wrappers import task_of
-from fairtrim.metrics.attributes import Attribute, read_attributes
-from fairtrim.metrics.inputs import label_numbers
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.task import Task
+from fairtrim.rows.attributes import Attribute, read_attributes
+from fairtrim.rows.columns import label_numbers
+from fairtrim.rows.tables import some_rows
+from fairtrim.rows.task import Task
 
 
 @dataclass(frozen=True)

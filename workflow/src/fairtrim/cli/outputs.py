@@ -9,12 +9,12 @@ from typing import Any
 
 import typer
 
-from fairtrim.api.review_document import Review
 from fairtrim.cli.flags import ReviewFlags, ShrinkFlags
 from fairtrim.cli.messages import say
 from fairtrim.cli.model_file import kind_of_model_file
 from fairtrim.common import artifacts
 from fairtrim.export.save import written_files
+from fairtrim.reviews.document import Review
 
 
 @dataclass(frozen=True)

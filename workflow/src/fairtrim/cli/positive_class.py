@@ -13,9 +13,9 @@ from fairtrim.common.messages import listed
 from fairtrim.data.keys import fold
 from fairtrim.data.labels import is_evident, read_outcomes
 from fairtrim.data.values import distinct
-from fairtrim.ensemble.inputs import some_rows
 from fairtrim.ensemble.registry import adapter_of
 from fairtrim.ensemble.wrappers import peel
+from fairtrim.rows.tables import some_rows
 
 _SCORED_ROWS = 2000
 

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from fairtrim.api.frontier import explore
 from fairtrim.api.pruning import pruned_model
 from fairtrim.api.rows import Rows, check_count, gather_votes, read_model, read_rows
+from fairtrim.api.tighten_bounds import with_bounds
 from fairtrim.cli import outputs, targets
 from fairtrim.cli.before_after import review_and_write, too_few_rows
 from fairtrim.cli.fit_forest import fitted
@@ -22,14 +23,13 @@ from fairtrim.cli.settings import dataset_keys, for_columns, forest_settings, pa
 from fairtrim.common.defaults import COMMAND_LINE, STUDY
 from fairtrim.common.messages import listed
 from fairtrim.data.keys import Spec
-from fairtrim.evaluation.tighten_bounds import with_bounds
 from fairtrim.forest.saving import check_format, save_model, with_threshold
 from fairtrim.forest.wrappers import Unwrapped, unwrap
 from fairtrim.metrics.constraint import Constraint, check_measurable
-from fairtrim.metrics.task import Task
+from fairtrim.rows.splits import HOLDOUT_SHARE
+from fairtrim.rows.task import Task
 from fairtrim.selection.registry import BOUNDING_METHOD, find_method
 from fairtrim.selection.result import UnmetBoundsWarning
-from fairtrim.split.roles import HOLDOUT_SHARE
 
 #: A method and its options, as a study writes them.
 Method = dict[str, Any]

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairtrim.data.repeats import find_repeats, split_warning
-from fairtrim.split.roles import TEST, assign_roles, strata_of
+from fairtrim.rows.copies import find_repeats, split_warning
+from fairtrim.rows.splits import TEST, assign_roles, strata_of
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from fairtrim.data.sources import existing
 from fairtrim.data.table import Table
 from fairtrim.data.table_reader import Cells, naming, read_cells
 from fairtrim.data.values import distinct, kind_of
-from fairtrim.metrics.inputs import as_weights
+from fairtrim.rows.columns import as_weights
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from fairtrim.compression.targets import find_targets
 from fairtrim.compression.workers import Workers
 from fairtrim.ensemble.source import Source
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
-from fairtrim.metrics.budget import Budget
-from fairtrim.metrics.task import Task
+from fairtrim.rows.budget import Budget
+from fairtrim.rows.task import Task
 
 #: A split and its two leaves.
 FEWEST_NODES = 3

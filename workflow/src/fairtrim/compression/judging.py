@@ -14,13 +14,13 @@ from fairtrim.compression.rows import Rows
 from fairtrim.ensemble.registry import adapter_of
 from fairtrim.ensemble.source import Source
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.evaluation.certificate import Certificate, judge
-from fairtrim.evaluation.forecast import forecast
-from fairtrim.evaluation.measurement import judged_groups, measure
+from fairtrim.metrics.certificate import Certificate, judge
 from fairtrim.metrics.constraint import Constraint, pair
+from fairtrim.metrics.forecast import forecast
 from fairtrim.metrics.limits import LIMITS
+from fairtrim.metrics.measurement import judged_groups, measure
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 
 #: Without a confidence, a smaller or fairer model is taken if it has a standard error to spare.
 ONE_STANDARD_ERROR = 0.84

@@ -7,11 +7,11 @@ from typing import Any
 from fairtrim.bounds.goal import BOUNDED_RATES
 from fairtrim.common.messages import unknown
 from fairtrim.compression.compressor import FEWEST_NODES, most_nodes
-from fairtrim.evaluation.certificate import check_confidence
-from fairtrim.metrics.budget import Budget
+from fairtrim.metrics.certificate import check_confidence
 from fairtrim.metrics.constraint import Constraint, check_measurable
 from fairtrim.metrics.limits import LIMITS
-from fairtrim.metrics.task import Task
+from fairtrim.rows.budget import Budget
+from fairtrim.rows.task import Task
 
 #: The budget without one, and the largest model that is tried for a limit on the loss.
 USUAL_NODES, LARGEST_TRIED = 256, 2048

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.ensemble.inputs import some_rows
-from fairtrim.metrics.attributes import Attribute, columns_of
-from fairtrim.split.roles import stratified_share
-from fairtrim.split.sample import stratified_sample
+from fairtrim.rows.attributes import Attribute, columns_of
+from fairtrim.rows.sample import stratified_sample
+from fairtrim.rows.splits import stratified_share
+from fairtrim.rows.tables import some_rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,9 +18,9 @@ from fairtrim.compression.steering import Steering
 from fairtrim.compression.workers import Workers
 from fairtrim.ensemble.source import Source
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.evaluation.certificate import Certificate
-from fairtrim.metrics.budget import Budget
+from fairtrim.metrics.certificate import Certificate
 from fairtrim.metrics.constraint import pair
+from fairtrim.rows.budget import Budget
 from fairtrim.selection.result import UnmetBoundsWarning
 
 #: How far `optimize` closes its gap, from not at all to wholly.

@@ -18,8 +18,8 @@ from fairtrim.compression.design import Design
 from fairtrim.compression.losses import Loss
 from fairtrim.compression.newton import penalties, refit
 from fairtrim.compression.search import Fit
-from fairtrim.metrics.budget import Budget
-from fairtrim.metrics.task import Task
+from fairtrim.rows.budget import Budget
+from fairtrim.rows.task import Task
 
 #: Times that the trees are regrown and the multipliers set anew, and search rounds each time.
 PASSES, ROUNDS = 2, 2

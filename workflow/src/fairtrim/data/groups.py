@@ -11,7 +11,7 @@ from fairtrim.common.messages import listed
 from fairtrim.data.keys import as_list, attributes, find, fold
 from fairtrim.data.table import Table
 from fairtrim.data.values import among, distinct, equals, kind_of, spell
-from fairtrim.metrics.attributes import CROSS, MAX_GROUPS
+from fairtrim.rows.attributes import CROSS, MAX_GROUPS
 
 #: A column of numbers with more values than this is a measure, not a code for groups.
 _MOST_CODES = 30

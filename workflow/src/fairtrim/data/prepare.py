@@ -17,9 +17,9 @@ from fairtrim.data.encoding import encode, feature_names, learn_encoding
 from fairtrim.data.groups import crossed, groups, keep_grouped_rows, privileged_group, resolve
 from fairtrim.data.keys import Spec, find
 from fairtrim.data.labels import labels
-from fairtrim.data.repeats import find_repeats, split_warning
 from fairtrim.data.table import Table
 from fairtrim.data.values import describe, meets
+from fairtrim.rows.copies import find_repeats, split_warning
 
 #: No feature gets one of these names.
 STORED_COLUMNS = ("label", "group", "unit")

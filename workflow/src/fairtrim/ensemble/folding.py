@@ -10,10 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtrim.ensemble.assembly import nodes_by_feature, recoded
-from fairtrim.ensemble.inputs import Column, Inputs, as_table, plain_inputs
+from fairtrim.ensemble.inputs import Column, Inputs, plain_inputs
 from fairtrim.ensemble.tracing import Trace, Untraceable, trace
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble, nearest_decimals
 from fairtrim.ensemble.tree_model import TreeModel
+from fairtrim.rows.tables import as_table
 
 _UNSEEN = object()
 

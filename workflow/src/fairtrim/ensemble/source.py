@@ -12,13 +12,13 @@ from sklearn.utils import _safe_indexing
 from fairtrim.ensemble.assembly import averaged
 from fairtrim.ensemble.calibration import calibrated_scores
 from fairtrim.ensemble.folding import fold
-from fairtrim.ensemble.inputs import as_table, some_rows
 from fairtrim.ensemble.registry import adapter_of
 from fairtrim.ensemble.tracing import Untraceable
 from fairtrim.ensemble.tree_ensemble import bytes_in_memory
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.ensemble.wrappers import Member, peel
-from fairtrim.metrics.task import Task
+from fairtrim.rows.tables import as_table, some_rows
+from fairtrim.rows.task import Task
 
 TOLERANCE = 1e-5
 CHECKED_ROWS = 1000

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fairtrim.ensemble.inputs import Inputs
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 
 
 @dataclass(frozen=True, eq=False)

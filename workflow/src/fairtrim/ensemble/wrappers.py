@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from fairtrim.ensemble.registry import adapter_of
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 
 _THRESHOLDED = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 

@@ -13,7 +13,7 @@ from fairtrim.common.messages import listed
 from fairtrim.ensemble.inputs import Column, Inputs
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 
 FORMAT = "fairtrim-model"
 FORMAT_VERSION = 1

@@ -9,12 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from fairtrim.ensemble.inputs import Inputs, as_table
+from fairtrim.ensemble.inputs import Inputs
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.export.agreement import check_agreement
 from fairtrim.export.decisions import positions
 from fairtrim.export.onnx_model import takes_matrix, to_onnx
 from fairtrim.export.onnx_runner import Runner
+from fairtrim.rows.tables import as_table
 
 #: How much of a sparse matrix is compared.
 _DENSE_CELLS = 10**7

@@ -15,6 +15,7 @@ from skops.io.exceptions import UnsupportedTypeException
 
 from fairtrim.common import artifacts
 from fairtrim.common.messages import listed
+from fairtrim.common.moved_names import MOVED
 from fairtrim.ensemble.inputs import Column, Inputs
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
@@ -23,7 +24,7 @@ from fairtrim.export import save
 from fairtrim.export.agreement import check_agreement
 from fairtrim.forest.sklearn_forest import Forest
 from fairtrim.forest.wrappers import unwrap
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 
 #: skops trusts neither by itself, and a forest or its encoders cannot do without them.
 TRUSTED = ("sklearn.tree._tree.Tree", "numpy.dtype")
@@ -87,7 +88,8 @@ def own_types() -> list[str]:
     True
     """
     parts = (TreeModel, TreeEnsemble, Inputs, Column, Task)
-    return [*TRUSTED, *(f"{part.__module__}.{part.__name__}" for part in parts)]
+    names = [f"{part.__module__}.{part.__name__}" for part in parts]
+    return [*TRUSTED, *names, *(old for old, new in MOVED.items() if new in names)]
 
 
 def load_skops(path: Path, trusted: Collection[str] = ()) -> Any:

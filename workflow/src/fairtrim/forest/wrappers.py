@@ -5,7 +5,7 @@ from typing import Any
 
 from fairtrim.ensemble.wrappers import peel, rewrap
 from fairtrim.forest.sklearn_forest import Forest, check_forest
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 
 __all__ = ["Unwrapped", "rewrap", "unwrap"]
 

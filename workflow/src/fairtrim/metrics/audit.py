@@ -9,14 +9,14 @@ import pandas as pd
 
 from fairtrim.common.defaults import PYTHON
 from fairtrim.common.messages import listed, unknown
-from fairtrim.metrics import inputs
-from fairtrim.metrics.attributes import CROSS, Attribute, arrange, columns_of
 from fairtrim.metrics.confusion import CELLS, RATES, confusion, large_enough, rate
 from fairtrim.metrics.definitions import all_metrics, why_undefined
 from fairtrim.metrics.names import GAPS, RATIOS, SIGNED
 from fairtrim.metrics.one_class import gave_up_class
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.task import Task
+from fairtrim.rows import columns as inputs
+from fairtrim.rows.attributes import CROSS, Attribute, arrange, columns_of
+from fairtrim.rows.task import Task
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from fairtrim.common.messages import listed, unknown
-from fairtrim.metrics.attributes import CROSS, Attribute, columns_of, cross
 from fairtrim.metrics.limits import LIMITS
-from fairtrim.metrics.task import Task
+from fairtrim.rows.attributes import CROSS, Attribute, columns_of, cross
+from fairtrim.rows.task import Task
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,6 @@ from fairtrim.common.messages import unknown
 from fairtrim.ensemble.wrappers import task_of
 from fairtrim.forest.sklearn_forest import Forest, find_leaves
 from fairtrim.forest.wrappers import Unwrapped, unwrap
-from fairtrim.metrics import inputs
 from fairtrim.representative import clustering, correlation
 from fairtrim.representative.device import open_device
 from fairtrim.representative.draw_blocks import check_draws
@@ -26,6 +25,7 @@ from fairtrim.representative.oracle import Model, Oracle, named_model
 from fairtrim.representative.sampling import Population
 from fairtrim.representative.sklearn_models import one_by_one
 from fairtrim.representative.subforests import Subforests
+from fairtrim.rows import columns as inputs
 
 
 @dataclass(frozen=True)

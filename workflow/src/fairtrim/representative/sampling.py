@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.split.roles import TEST, assign_roles
+from fairtrim.rows.splits import TEST, assign_roles
 
 N_CELLS = 4
 

@@ -14,7 +14,7 @@ from fairtrim.ensemble.model_files import as_estimator
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.forest.table import read_forest
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 
 #: Each estimator's module and class, and what makes it quiet and repeatable.
 _ESTIMATORS: dict[str, tuple[str, str, dict[str, Any]]] = {

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.evaluation.certificate import judge
-from fairtrim.metrics.attributes import Attribute
+from fairtrim.metrics.certificate import judge
 from fairtrim.metrics.constraint import Constraint, in_words, pair
 from fairtrim.metrics.limits import LIMITS
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.task import Task
+from fairtrim.rows.attributes import Attribute
+from fairtrim.rows.task import Task
 from fairtrim.study.tested import Tested
 
 #: A miss is beyond noise if the test rows show it with this confidence.

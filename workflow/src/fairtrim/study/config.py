@@ -125,6 +125,6 @@ def _method(label: str, entry: Mapping[str, Any], out_of_bag: bool) -> dict[str,
 def _check_constraints(constraints: Any) -> None:
     if constraints:
         from fairtrim.metrics.constraint import check_measurable, read_constraints  # loads pandas
-        from fairtrim.metrics.task import Task
+        from fairtrim.rows.task import Task
 
         check_measurable(read_constraints(constraints), Task((0, 1), 1))

@@ -7,7 +7,7 @@ from fairtrim.common import artifacts
 from fairtrim.common.columns import as_codes
 from fairtrim.data.dataset_file import load_dataset
 from fairtrim.forest.table import read_forest
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 from fairtrim.study import layout
 from fairtrim.study.forest_bytes import summarise
 from fairtrim.study.job import Job

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.common.defaults import STUDY
-from fairtrim.metrics.attributes import CROSS, Attribute, arrange
 from fairtrim.metrics.confusion import CELLS, confusion, large_enough
 from fairtrim.metrics.definitions import all_metrics, why_undefined
 from fairtrim.metrics.names import GAPS, METRICS, RATIOS
+from fairtrim.rows.attributes import CROSS, Attribute, arrange
 from fairtrim.study.own_metrics import OwnMetric
 from fairtrim.study.score_metrics import Ranked
 from fairtrim.study.score_names import CHANGED, DESCRIBED, OF_SCORES, SCORE_GAPS

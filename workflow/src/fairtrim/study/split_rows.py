@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fairtrim.common import artifacts
 from fairtrim.common.columns import as_codes, as_numpy
 from fairtrim.common.seeds import derive_seed
-from fairtrim.split.roles import ROLES
+from fairtrim.rows.splits import ROLES
 from fairtrim.study import layout
 from fairtrim.study.job import Job
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fairtrim.ensemble.registry import adapter_of
 from fairtrim.forest.sklearn_forest import Forest, node_probabilities, trees_of
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 from fairtrim.votes.votes import Tree, Votes
 
 

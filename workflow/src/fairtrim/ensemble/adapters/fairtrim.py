@@ -4,7 +4,7 @@ from typing import Any
 
 from fairtrim.ensemble.adapters.sklearn import scores
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 
 __all__ = ["read", "scores", "task"]
 

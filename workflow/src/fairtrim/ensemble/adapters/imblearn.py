@@ -8,7 +8,7 @@ import numpy as np
 from fairtrim.ensemble.adapters import sklearn
 from fairtrim.ensemble.adapters.sklearn import bare_tree, scores
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 
 __all__ = ["read", "scores", "task"]
 

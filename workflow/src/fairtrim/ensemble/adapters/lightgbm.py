@@ -14,7 +14,7 @@ from fairtrim.ensemble.assembly import Tree, assemble, recoded, set_bits
 from fairtrim.ensemble.inputs import NEARLY_ZERO, Inputs, plain_inputs
 from fairtrim.ensemble.tree_ensemble import Link
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 
 _LINKS: dict[str, Link] = {
     "binary": "logistic",

@@ -18,7 +18,7 @@ from fairtrim.ensemble.assembly import Tree, assemble, recoded, set_bits
 from fairtrim.ensemble.inputs import Inputs, plain_inputs
 from fairtrim.ensemble.tree_ensemble import Link, TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 
 _AVERAGING = (
     BaseDecisionTree,

@@ -17,7 +17,7 @@ from fairtrim.ensemble.assembly import Tree, assemble, recoded
 from fairtrim.ensemble.inputs import Column, plain_inputs
 from fairtrim.ensemble.tree_ensemble import Link
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.metrics.task import Task
+from fairtrim.rows.task import Task
 
 _LINKS: dict[str, Link] = {
     "binary:logistic": "logistic",

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.common.messages import unknown
-from fairtrim.metrics.attributes import Attribute, arrange
 from fairtrim.metrics.confusion import FN, FP, RATES, large_enough, rate
 from fairtrim.metrics.constraint import Constraint, pair, read_constraints
 from fairtrim.metrics.names import GAP_RATES, RATIOS
+from fairtrim.rows.attributes import Attribute, arrange
 from fairtrim.votes.votes import Votes, ratio
 
 #: What can be bounded, and the rates that each bound is on.

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from fairtrim.bounds.agreement import LEEWAY, RARE_LEEWAY, disagrees, likely_excess
 from fairtrim.bounds.goal import Goal
 from fairtrim.common.messages import listed
-from fairtrim.metrics.attributes import Attribute
 from fairtrim.metrics.confusion import RATES, rate
 from fairtrim.metrics.constraint import Constraint, asked_selection_rate
 from fairtrim.metrics.definitions import gap, why_undefined
 from fairtrim.metrics.one_class import gave_up_class
+from fairtrim.rows.attributes import Attribute
 from fairtrim.selection.fairness.halves import Halves
 from fairtrim.selection.fairness.request import BOUNDABLE, Request
 from fairtrim.selection.result import Selection, UnmetBoundsWarning

@@ -1,10 +1,10 @@
 """The permutation analyses of variance."""
 
-from fairtrim.statistics.anova import anova_tables
-from fairtrim.statistics.publish import publish
 from fairtrim.study import layout
 from fairtrim.study.job import Job
 from fairtrim.study.jobs.results import open_results
+from fairtrim.study.statistics.anova import anova_tables
+from fairtrim.study.statistics.publish import publish
 
 
 def run(job: Job) -> None:

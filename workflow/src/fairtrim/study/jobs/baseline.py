@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier
 
-from fairtrim.baselines.retrain import best_shape, held_out
 from fairtrim.common.terms import BASE
 from fairtrim.data.dataset_file import Dataset, load_dataset
 from fairtrim.ensemble.packing import rounded
@@ -17,6 +16,7 @@ from fairtrim.export.json_format import to_json
 from fairtrim.forest.table import new_forest
 from fairtrim.study import layout
 from fairtrim.study.answers import answers, costs_of
+from fairtrim.study.baselines.retrain import best_shape, held_out
 from fairtrim.study.boosted_table import read_model
 from fairtrim.study.job import Job
 from fairtrim.study.predictions import COSTS, Predicted, none_fits, predictions_table
@@ -55,7 +55,7 @@ class Baselines:
 
     def thresholds(self, constraints: dict[str, float], on: str) -> Predicted:
         """A forest learns its rows by heart, so its thresholds are set on rows kept from it."""
-        from fairtrim.baselines.thresholds import GroupThresholds  # loads fairlearn
+        from fairtrim.study.baselines.thresholds import GroupThresholds  # loads fairlearn
 
         if on == BASE:
             whole = read_model(self.job.path(layout.FOREST, split=self.split))
@@ -73,7 +73,7 @@ class Baselines:
 
     def reductions(self, constraints: dict[str, float]) -> Predicted:
         """A row's score is the weight of the models that say yes, and it is decided by lot."""
-        from fairtrim.baselines.reductions import mix_within  # loads fairlearn
+        from fairtrim.study.baselines.reductions import mix_within  # loads fairlearn
 
         ((gap, bound),), budget = constraints.items(), self.job.budget
         assert budget is not None

@@ -9,8 +9,8 @@ import pandas as pd
 from fairtrim.api.compress import compress
 from fairtrim.data.dataset_file import load_dataset
 from fairtrim.export.json_format import to_json
-from fairtrim.metrics.attributes import CROSS
 from fairtrim.metrics.constraint import read_constraints
+from fairtrim.rows.attributes import CROSS
 from fairtrim.study import layout
 from fairtrim.study.answers import answers
 from fairtrim.study.boosted_table import read_model

@@ -4,11 +4,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fairtrim.common import artifacts
-from fairtrim.paper.methods import bibliography, paragraph
-from fairtrim.paper.tables import LAYOUTS, latex_table
 from fairtrim.study import layout
 from fairtrim.study.job import Job
 from fairtrim.study.jobs.results import open_results
+from fairtrim.study.paper.methods import bibliography, paragraph
+from fairtrim.study.paper.tables import LAYOUTS, latex_table
 
 
 def run(job: Job) -> None:

@@ -1,15 +1,15 @@
-"""report.html. Its sections are listed in `fairtrim.report.contents`."""
+"""report.html. Its sections are listed in `fairtrim.study.report.contents`."""
 
 import os
 from pathlib import Path
 
 from fairtrim.common import artifacts
-from fairtrim.report import contents, page, provenance, representative
 from fairtrim.representative.findings import load_findings
-from fairtrim.statistics.analysis_settings import Plan
 from fairtrim.study import layout
 from fairtrim.study.job import Job
 from fairtrim.study.jobs.results import open_results
+from fairtrim.study.report import contents, page, provenance, representative
+from fairtrim.study.statistics.analysis_settings import Plan
 
 
 def run(job: Job) -> None:

@@ -1,9 +1,9 @@
 """Draw the figures of the representative metrics."""
 
-from fairtrim.figures.representative import named_figures
-from fairtrim.figures.style import save_all
 from fairtrim.representative.findings import load_findings
 from fairtrim.study import layout
+from fairtrim.study.figures.representative import named_figures
+from fairtrim.study.figures.style import save_all
 from fairtrim.study.job import Job
 
 

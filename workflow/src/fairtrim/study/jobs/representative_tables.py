@@ -8,9 +8,9 @@ import pandas as pd
 
 from fairtrim.common import artifacts
 from fairtrim.representative.tables import tabulate
-from fairtrim.statistics.csv_and_latex import write_csv
 from fairtrim.study import layout
 from fairtrim.study.job import Job
+from fairtrim.study.statistics.csv_and_latex import write_csv
 
 
 def run(job: Job) -> None:

@@ -5,10 +5,10 @@ from functools import cache
 import pandas as pd
 
 from fairtrim.common import artifacts
-from fairtrim.statistics.analysis_settings import Plan
-from fairtrim.statistics.results import Results
 from fairtrim.study import layout
 from fairtrim.study.job import Job
+from fairtrim.study.statistics.analysis_settings import Plan
+from fairtrim.study.statistics.results import Results
 
 _GATHERED = {
     "metrics": layout.METRICS,

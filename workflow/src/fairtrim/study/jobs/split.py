@@ -5,7 +5,7 @@ import numpy as np
 from fairtrim.common import artifacts
 from fairtrim.common.columns import as_arrow, as_codes, as_numpy, as_table
 from fairtrim.common.seeds import derive_seed
-from fairtrim.split.roles import ROLES, assign_roles, strata_of
+from fairtrim.rows.splits import ROLES, assign_roles, strata_of
 from fairtrim.study import layout
 from fairtrim.study.job import Job
 from fairtrim.study.split_rows import read_units

@@ -4,7 +4,7 @@ import numpy as np
 
 from fairtrim.common import artifacts
 from fairtrim.common.columns import as_arrow, as_table
-from fairtrim.split.roles import ROLES
+from fairtrim.rows.splits import ROLES
 from fairtrim.study import layout
 from fairtrim.study.job import Job
 

@@ -1,0 +1,1 @@
+"""What a review and a study's report share: colours, fonts, templates and wording."""

@@ -1,1 +1,0 @@
-"""What a smaller forest costs, and whom."""

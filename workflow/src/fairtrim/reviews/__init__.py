@@ -1,0 +1,1 @@
+"""The review of a model: its numbers, text, figures and page."""

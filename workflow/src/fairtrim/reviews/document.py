@@ -1,0 +1,155 @@
+"""A review as a document. Python and every command build it here."""
+
+import json
+import platform
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from fairtrim.common import artifacts
+from fairtrim.metrics.certificate import Certificate, check_confidence, empty_cells, judge
+from fairtrim.metrics.constraint import Constraint, pair
+from fairtrim.metrics.degenerate import selection_caution
+from fairtrim.metrics.outcomes import Outcomes
+from fairtrim.metrics.unlimited_losses import material_losses, wider_gaps
+from fairtrim.reviews import text as review_text
+from fairtrim.reviews.numbers import plain, review_numbers
+from fairtrim.rows.attributes import Attribute, columns_of
+from fairtrim.rows.columns import positive_label
+
+FORMAT_VERSION = 1
+_FIRST_KEYS = {"format_version", "limits_met", "limits", "metrics", "groups", "rows", "warnings"}
+_PACKAGES = ("fairtrim", "scikit-learn", "numpy", "pandas", "scipy", "skops", "onnx", "skl2onnx")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Review:
+    """What a model does to each group, and whether it meets its limits.
+
+    Attributes
+    ----------
+    document : dict
+        Every figure, as the JSON file holds it.
+    certificate : Certificate or None
+        The verdict on the limits, if any were set.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> import fairtrim
+    >>> model = DecisionTreeClassifier().fit([[0], [1]], [0, 1])
+    >>> found = fairtrim.review(model, [[0], [1], [1], [0]], [0, 1, 1, 1])
+    >>> found.document["metrics"]["accuracy"]["model"]["value"]
+    0.75
+    """
+
+    document: dict[str, Any]
+    certificate: Certificate | None = None
+
+    @property
+    def status(self) -> str | None:
+        """The certificate's status; None without limits."""
+        return review_text.completed(self.document)["status"]
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Review":
+        """Read a review's JSON file, as any release wrote it, to print it or save it as a page.
+
+        Its `certificate` is None. The certificate's figures are in `document`.
+        """
+        try:
+            document = json.loads(Path(path).read_text(encoding="utf-8"))
+        except ValueError as error:
+            raise ValueError(f"{path} is no review's JSON file, or is damaged: {error}") from None
+        if not isinstance(document, dict) or not set(document) >= _FIRST_KEYS:
+            raise ValueError(f"{path} is no review's JSON file.")
+        if document["format_version"] != FORMAT_VERSION:
+            raise ValueError(f"{path} was written by a later fairtrim. Upgrade to read it.")
+        return cls(document)
+
+    def summary(self) -> str:
+        """The main figures as plain text."""
+        return review_text.summary(self.document)
+
+    def text(self, suffix: str) -> str:
+        """The contents of a ".html" or a ".json" file."""
+        if suffix.lower() == ".json":
+            return json.dumps(self.document, indent=1, ensure_ascii=False) + "\n"
+        if suffix.lower() not in (".html", ".htm"):
+            raise ValueError(f"A review is saved as .html or .json, not as {suffix!r}.")
+        from fairtrim.reviews.page import render  # loads matplotlib
+
+        return render(self.document)
+
+    def save(self, path: str | Path) -> None:
+        """Write a page that opens offline (.html), or every figure (.json)."""
+        text = self.text(Path(path).suffix)
+        with artifacts.atomic_write(Path(path)) as scratch:
+            scratch.write_text(text, encoding="utf-8")
+
+    def __repr__(self) -> str:
+        warnings = (f"Warning: {warning}" for warning in self.document["warnings"])
+        return "\n".join([self.summary(), *warnings])
+
+
+def build_review(
+    rows: Outcomes,
+    attributes: Sequence[Attribute],
+    *,
+    constraints: Sequence[Constraint],
+    confidence: float | None,
+    min_group_size: float,
+    seed: int,
+    command: str = "review",
+    facts: Mapping[str, Any] | None = None,
+    warnings: Iterable[str] = (),
+    left_out: Mapping[str, int] | None = None,
+    reword: Callable[[str], str] = str,
+) -> Review:
+    """The review of a model's predictions.
+
+    `facts` are further keys of the document. `left_out` counts, by column, the rows of unknown
+    group that were dropped before these were chosen. `reword` is applied to each warning.
+    """
+    check_confidence(confidence)
+    if attributes and rows.task.classes:
+        positive_label(rows.task.classes, rows.task.pos_label)
+    left_out, certificate = {k: n for k, n in (left_out or {}).items() if n}, None
+    limited = [attribute for _, attribute in pair(constraints, attributes) if attribute]
+    if constraints:
+        options: dict[str, Any] = {"confidence": confidence, "min_group_size": min_group_size}
+        certificate = judge(rows, constraints, attributes, **options)
+        if limited:
+            added = {name: n + certificate.unknown.get(name, 0) for name, n in left_out.items()}
+            certificate = replace(certificate, unknown=certificate.unknown | added)
+    shown = [*attributes, *limited]
+    numbers = review_numbers(rows, shown, certificate, min_group_size=min_group_size, seed=seed)
+    for section in numbers["attributes"]:
+        dropped = max(left_out.get(name, 0) for name in (section["name"], *section["columns"]))
+        section["unknown"] += dropped
+    notes = [
+        *warnings,
+        *review_text.cautions(numbers),
+        *empty_cells(limited),
+        *selection_caution(rows, constraints),
+        *material_losses(rows, constraints),
+        *(() if rows.task.classes else wider_gaps(rows, constraints, attributes, min_group_size)),
+    ]
+    document = {
+        "format_version": FORMAT_VERSION,
+        "command": command,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seed": seed,
+        "positive": None if rows.task.pos_label is None else str(rows.task.pos_label),
+        "sensitive": [column.name for column in columns_of(attributes)],
+        "warnings": [*map(reword, dict.fromkeys(notes))],
+        **numbers,
+        "rows": {"test": rows.n_rows},
+        **plain(facts or {}),
+        "versions": {"python": platform.python_version()}
+        | {name: found.version for name in _PACKAGES for found in distributions(name=name)},
+    }
+    return Review(document, certificate)

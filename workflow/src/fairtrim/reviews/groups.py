@@ -1,0 +1,172 @@
+"""Each group's figures in a review, with 95% intervals.
+
+A figure maps `model`, and with two models `unpruned` and `change`, to an `Estimate`.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairtrim.metrics.bootstrap import CONFIDENCE, UNDEFINED, Estimate
+from fairtrim.metrics.confusion import CELLS, confusion
+from fairtrim.metrics.estimates import Design
+from fairtrim.metrics.intervals import Ends, ratio, wilson, z_score
+from fairtrim.metrics.limits import RATES
+from fairtrim.metrics.outcomes import Outcomes, Predictions
+from fairtrim.metrics.scores import Score, binary_auc, weighted_mean
+from fairtrim.rows.attributes import Attribute
+
+#: Of each end of an interval.
+ALPHA = (1 - CONFIDENCE) / 2
+#: A group below this share of the rows is marked.
+RARE = 0.02
+
+Figure = dict[str, Estimate]
+
+
+def sides_of(rows: Outcomes) -> dict[str, Predictions]:
+    """The models by their keys in a review."""
+    return ({"unpruned": rows.reference} if rows.reference else {}) | {"model": rows.model}
+
+
+def group_table(rows: Outcomes, attribute: Attribute, judged: NDArray) -> list[dict[str, Any]]:
+    """An entry for each group that has rows."""
+    design = Design(rows.weights, rows.units, attribute.codes, len(attribute.groups))
+    sizes, shares = attribute.totals(rows.weights > 0), attribute.totals(rows.weights)
+    shares = shares / (shares.sum() or 1)
+    columns = (_class_columns if rows.task.classes else _value_columns)(
+        rows, attribute, design, judged
+    )
+    names, labels = attribute.texts, attribute.labels
+    return [
+        {
+            "group": names[number],
+            "label": labels[number],
+            "rows": int(sizes[number]),
+            "share": shares[number],
+            "under_2_percent": shares[number] < RARE,
+            "in_gaps": judged[number],
+            **{name: column[number] for name, column in columns.items()},
+        }
+        for number in np.flatnonzero(sizes)
+    ]
+
+
+def rate_figures(rows: Outcomes, design: Design, name: str) -> list[Figure]:
+    """One of `RATES` in each group."""
+    terms = {s: RATES[name](rows.actual, rows.selected(p)) for s, p in sides_of(rows).items()}
+    ends = {side: share_ends(design, *own) for side, own in terms.items()}
+    if rows.reference:
+        value, low, high = design.change(terms["unpruned"], terms["model"]).ends(ALPHA)
+        ends["change"] = value, np.fmax(low, -1), np.fmin(high, 1)
+    return _by_group(ends)
+
+
+def share_ends(design: Design, hits: NDArray, among: NDArray | bool = True) -> Ends:
+    """A rate with Wilson's interval."""
+    share = design.share(hits, among)
+    return wilson(share.value, share.rows, z_score(ALPHA), correction=0)
+
+
+def probability_figures(rows: Outcomes, among: Any = slice(None)) -> dict[str, Figure]:
+    """AUC with DeLong's interval, and the Brier score and calibration bias with normal ones."""
+    actual, weights = rows.actual[among], rows.weights[among]
+    units = None if rows.units is None else np.unique(rows.units[among], return_inverse=True)[1]
+    scores = {
+        side: rows.positive_scores(said)[among]
+        for side, said in sides_of(rows).items()
+        if said.scores is not None
+    }
+    kinds: dict[str, tuple[Callable[[NDArray], Score], list[NDArray], float]] = {
+        "auc": (lambda p: binary_auc(actual, p, weights), [actual, ~actual], 0),
+        "brier_score": (lambda p: weighted_mean((p - actual) ** 2, weights), [weights > 0], 0),
+        "calibration_bias": (lambda p: weighted_mean(p - actual, weights), [weights > 0], -1),
+    }
+    figures = {}
+    for name, (scorer, samples, least) in kinds.items() if scores else ():
+        found = {side: scorer(own) for side, own in scores.items()}
+        figures[name] = {side: _normal(s, samples, units, least) for side, s in found.items()}
+        if len(found) == 2:
+            old, new = found.values()
+            change = Score(new.value - old.value, new.influence - old.influence)
+            figures[name]["change"] = _normal(change, samples, units, -1)
+    return figures
+
+
+def estimates_in(ends: Ends) -> list[Estimate]:
+    return [Estimate(*each) for each in np.transpose(ends).tolist()]
+
+
+def _class_columns(
+    rows: Outcomes, attribute: Attribute, design: Design, judged: NDArray
+) -> dict[str, list[Any]]:
+    n_groups = len(attribute.groups)
+    selected = {side: rows.selected(said) for side, said in sides_of(rows).items()}
+    counts = {
+        side: confusion(rows.actual, own, attribute.codes + 1, n_groups + 1, rows.weights > 0)[1:]
+        for side, own in selected.items()
+    }
+    columns: dict[str, list[Any]] = {
+        "base_rate": estimates_in(share_ends(design, rows.actual)),
+        "counts": [
+            {side: dict(zip(CELLS, map(int, own[n]), strict=True)) for side, own in counts.items()}
+            for n in range(n_groups)
+        ],
+        **{name: rate_figures(rows, design, name) for name in RATES},
+        "impact_ratio": _by_group(
+            {side: _impact(share_ends(design, own), judged) for side, own in selected.items()}
+        ),
+    }
+    order = np.argsort(attribute.codes, kind="stable")
+    for own in np.split(order, attribute.codes[order].searchsorted(range(n_groups)))[1:]:
+        for name, figure in probability_figures(rows, own).items():
+            columns.setdefault(name, []).append(figure)
+    if rows.reference:
+        old, new = selected.values()
+        flips = {"flipped": old != new, "to_positive": new & ~old, "to_negative": old & ~new}
+        columns |= {name: estimates_in(share_ends(design, own)) for name, own in flips.items()}
+    return columns
+
+
+def _value_columns(
+    rows: Outcomes, attribute: Attribute, design: Design, judged: NDArray
+) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {
+        "mean_label": estimates_in(design.mean(rows.labels).ends(ALPHA))
+    }
+    for name, of in (
+        ("mean_prediction", np.asarray),
+        ("mean_error", lambda p: abs(p - rows.labels)),
+    ):
+        values = {side: of(said.decisions) for side, said in sides_of(rows).items()}
+        if rows.reference:
+            values["change"] = values["model"] - values["unpruned"]
+        columns[name] = _by_group({side: design.mean(v).ends(ALPHA) for side, v in values.items()})
+    return columns
+
+
+def _impact(rates: Ends, judged: NDArray) -> Ends:
+    """Each selection rate over that of the most selected group among those in the gaps."""
+    top = np.where(judged, np.nan_to_num(rates[0]), -1).argmax()
+    value, low, high = ratio(rates, (rates[0][top], rates[1][top], rates[2][top]))
+    low[top] = high[top] = 1
+    return value, low, high
+
+
+def _by_group(ends: Mapping[str, Ends]) -> list[Figure]:
+    sides = map(estimates_in, ends.values())
+    return [dict(zip(ends, group, strict=True)) for group in zip(*sides, strict=True)]
+
+
+def _normal(score: Score, samples: list[NDArray], units: NDArray | None, least: float) -> Estimate:
+    """A normal interval, to which each of some independent samples adds its own variance."""
+    if np.isnan(score.value):
+        return UNDEFINED
+    terms = [score.influence[own] for own in samples]
+    if units is not None and all(len(own) > 1 for own in terms):
+        terms = [np.bincount(units, score.influence)]
+    variance = sum(own @ own * n / (n - 1) if (n := len(own)) > 1 else np.inf for own in terms)
+    reach = z_score(ALPHA) * np.sqrt(variance)
+    return Estimate(score.value, max(score.value - reach, least), min(score.value + reach, 1))

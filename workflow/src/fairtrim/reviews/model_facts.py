@@ -1,0 +1,123 @@
+"""What a review says of the models themselves: their sizes, their speed and how one was made."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import joblib
+import numpy as np
+
+from fairtrim.ensemble.registry import adapter_of
+from fairtrim.ensemble.source import read_source
+from fairtrim.ensemble.wrappers import peel
+from fairtrim.forest.speed import microseconds_a_row
+from fairtrim.metrics.outcomes import Outcomes, Predictions
+from fairtrim.metrics.scores import SCORERS
+from fairtrim.reviews.numbers import certificate_numbers
+from fairtrim.rows.tables import as_table, some_rows
+from fairtrim.rows.task import Task
+
+_TIMED_ROWS = 10_000
+
+
+def model_facts(
+    model: Any,
+    original: Any,
+    X: Any,
+    task: Task,
+    choice: Mapping[str, Any] | None = None,
+    rows: Outcomes | None = None,
+) -> dict[str, Any]:
+    """The keys of a review that describe `model`, and `original` unless that is None.
+
+    `choice` tells how a pruned model was chosen: its `method`, `options` and `candidates`. The
+    candidates of a compression that had no test rows are scored on `rows`, which are those of `X`.
+    """
+    table = as_table(X)
+    sample = some_rows(table, np.arange(min(table.shape[0], _TIMED_ROWS)))
+    sides = ({} if original is None else {"unpruned": original}) | {"model": model}
+    estimator = peel(model if original is None else original).members[0].estimator
+    facts = {
+        "forest": " ".join(repr(estimator).split()),
+        "classes": task.classes,
+        "positive_class": task.pos_label,
+        "decision_threshold": task.threshold,
+        "costs": {side: _costs(own, sample) for side, own in sides.items()},
+    }
+    made = _made(model)
+    facts["uses_groups"] = getattr(made, "uses_groups_", None)
+    if hasattr(made, "kept_indices_"):
+        facts["pruning"] = {
+            "method": None,
+            "options": {},
+            "candidates": [],
+            "status": made.pruning_status_,
+            "details": made.pruning_details_,
+            "kept_indices": made.kept_indices_,
+            "tree_weights": made.tree_weights_,
+            "uses_groups": facts["uses_groups"],
+            **(choice or {}),
+        }
+        facts["uses_groups"] = facts["pruning"]["uses_groups"]
+    elif hasattr(made, "n_bytes_"):
+        facts["compression"] = _compression(made) | {
+            "candidates": _candidates(made, table, rows if made is model else None)
+        }
+    return facts
+
+
+def _made(model: Any) -> Any:
+    """The object that fairtrim returned, if a wrapper has since been put around it."""
+    is_ours = hasattr(model, "kept_indices_") or hasattr(model, "n_bytes_")
+    return model if is_ours else peel(model).members[0].estimator
+
+
+def _costs(model: Any, X: Any) -> dict[str, Any]:
+    """The size of a model of trees, and microseconds a row with and without the steps before it."""
+    costs: dict[str, Any] = {}
+    with suppress(TypeError, ValueError):  # a model that is not made of trees has no such size
+        source = read_source(model, X)
+        costs = {key: getattr(source, key) for key in ("n_trees", "n_nodes", "size_bytes")}
+    member, *others = peel(model).members
+    with joblib.parallel_config("sequential"):
+        costs["predict_us"] = costs["forest_predict_us"] = _time(model, X)
+        if member.steps and not others:
+            costs["forest_predict_us"] = _time(member.estimator, member.transform(X))
+    return costs
+
+
+def _time(model: Any, X: Any) -> float:
+    is_classifier = hasattr(model, "classes_")
+    predict = model.predict if is_classifier else partial(adapter_of(model).scores, model)
+    return microseconds_a_row(predict, X)
+
+
+def _candidates(model: Any, X: Any, rows: Outcomes | None) -> list[dict[str, Any]]:
+    table, score = model.candidates_, "accuracy" if model.tree_model_.task.classes else "rmse"
+    if table is None or score in table:
+        return [] if table is None else table.to_dict("records")
+    if rows is None:
+        return []
+    matrix, scorer = model.tree_model_.inputs.matrix(X), SCORERS[score][0]
+    said = (own.task.decide(own.ensemble.scores(matrix)) for own in model.candidate_models_)
+    table = table.assign(**{score: [scorer(rows, Predictions(own)).value for own in said]})
+    return table.to_dict("records")
+
+
+def _compression(model: Any) -> dict[str, Any]:
+    certificate, json_bytes = model.certificate_, None
+    with TemporaryDirectory() as folder, suppress(ValueError):  # JSON cannot hold every step
+        model.save(path := Path(folder, "model.json"))
+        json_bytes = path.stat().st_size
+    return {
+        "n_nodes": model.n_nodes_,
+        "n_bytes": model.n_bytes_,
+        "json_bytes": json_bytes,
+        "used_features": list(model.used_features_),
+        "uses_groups": getattr(model, "uses_groups_", None),
+        "optimize": getattr(model, "optimize", None),
+        "certificate": certificate and certificate_numbers(certificate),
+    }

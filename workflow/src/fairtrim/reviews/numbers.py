@@ -1,0 +1,237 @@
+"""The numbers of a model review: one model's predictions, alone or beside the original's.
+
+Each number comes as `{"value", "low", "high"}`, under `model` and, with two models, under
+`unpruned` and `change` too. An undefined one is None.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fairtrim.metrics.bootstrap import CONFIDENCE, GAPS, SCORES, Comparison, Estimate, compare
+from fairtrim.metrics.certificate import Certificate
+from fairtrim.metrics.constraint import Constraint
+from fairtrim.metrics.definitions import why_undefined
+from fairtrim.metrics.degenerate import gave_up
+from fairtrim.metrics.estimates import Design
+from fairtrim.metrics.limits import LIMITS, REGRESSION
+from fairtrim.metrics.measurement import judged_groups, measure
+from fairtrim.metrics.outcomes import Outcomes, Predictions
+from fairtrim.metrics.scores import SCORERS, loss
+from fairtrim.metrics.tally import confusions, tally_outcomes
+from fairtrim.reviews.groups import (
+    ALPHA,
+    Figure,
+    estimates_in,
+    group_table,
+    probability_figures,
+    rate_figures,
+    share_ends,
+    sides_of,
+)
+from fairtrim.rows.attributes import Attribute, columns_of, cross
+
+_BINS = 10
+
+
+def review_numbers(
+    rows: Outcomes,
+    attributes: Sequence[Attribute],
+    certificate: Certificate | None,
+    *,
+    min_group_size: float,
+    seed: int,
+) -> dict[str, Any]:
+    """The verdict, `metrics`, `attributes`, `groups` and `calibration` of a review.
+
+    `attributes` has each column and their crossing. `groups`, and the gaps among `metrics`, are
+    those of the crossing, unless it has too many groups.
+    """
+    columns = columns_of(attributes)
+    if empty := [each.name for each in (*columns, *attributes) if not each.groups]:
+        raise ValueError(f"No row has a known group in the sensitive attribute {empty[0]!r}.")
+    crossed = [each for each in attributes if len(columns_of([each])) == len(columns)]
+    if columns and not crossed:
+        with suppress(ValueError):  # too many groups
+            crossed = [each for each in [cross(columns)] if each.groups]
+    shown = {each.name: each for each in (*columns, *attributes, *crossed)}
+    sections = {name: _section(rows, each, min_group_size, seed) for name, each in shown.items()}
+    main = sections[crossed[0].name] if crossed else {"gaps": {}, "undefined": {}, "groups": []}
+    metrics = _scores(rows, seed)
+    has_positive = rows.task.positive is not None
+    limits = _limits(certificate, metrics, sections) if certificate else []
+    return plain(
+        {
+            "status": certificate and certificate.status,
+            "limits_met": certificate and certificate.status == "met",
+            "certificate": certificate and certificate_numbers(certificate),
+            "limits": limits,
+            "one_class": certificate.one_class if certificate else gave_up(rows, []),
+            "confidence": CONFIDENCE,
+            "min_group_size": min_group_size,
+            "task": rows.task.kind,
+            "weighted": np.ptp(rows.weights[rows.weights > 0]) > 0,
+            "units": None if rows.units is None else len(np.unique(rows.units[rows.weights > 0])),
+            "metrics": metrics | main["gaps"],
+            "undefined": main["undefined"],
+            "groups": main["groups"],
+            "attributes": list(sections.values()),
+            "calibration": {
+                side: _calibration(rows, said)
+                for side, said in sides_of(rows).items()
+                if has_positive and said.scores is not None
+            },
+        }
+    )
+
+
+def certificate_numbers(certificate: Certificate) -> dict[str, Any]:
+    """A certificate in JSON's types."""
+    found = {"verdict": certificate.verdict, "rows_needed": certificate.rows_needed}
+    table = certificate.table.to_dict("records")
+    return plain(
+        vars(certificate) | found | {"table": table, "limits": _limits(certificate, {}, {})}
+    )
+
+
+def plain(value: Any) -> Any:
+    """In JSON's types. A number that is undefined or infinite is None."""
+    if isinstance(value, Estimate):
+        return plain(value._asdict()) if np.isfinite(value.value) else None
+    if isinstance(value, Mapping):
+        return {key if isinstance(key, str) else str(key): plain(v) for key, v in value.items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    if isinstance(value, Constraint):
+        return plain(vars(value))
+    if isinstance(value, float):
+        return value if np.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)
+
+
+def _scores(rows: Outcomes, seed: int) -> dict[str, Figure]:
+    """The metrics over all rows."""
+    design = Design(rows.weights, rows.units)
+    if not rows.task.classes:
+        return {name: _linearised(rows, name) for name in ("rmse", "r2")}
+    compared = compare(tally_outcomes(rows), 1, seed)
+    metrics = {name: _figure(rows, compared[name]) for name in SCORES}
+    if rows.has_scores:
+        metrics |= {name: _linearised(rows, name) for name in ("auc", "log_loss")}
+    if rows.task.positive is not None:
+        of_positive = probability_figures(rows)
+        if rows.task.kind == "multiclass":
+            of_positive.pop("auc", None)
+        metrics |= of_positive
+        rates = {"selection_rate": "selection_rate", "recall": "tpr", "precision": "precision"}
+        metrics |= {name: rate_figures(rows, design, rate)[0] for name, rate in rates.items()}
+    if rows.reference:
+        changed = rows.model.decisions != rows.reference.decisions
+        metrics["flipped"] = {"model": estimates_in(share_ends(design, changed))[0]}
+    return metrics
+
+
+def _linearised(rows: Outcomes, name: str) -> Figure:
+    """One of `SCORERS`."""
+    figure = _measured(rows, name)
+    if rows.reference:
+        (lost,) = estimates_in(
+            Design(rows.weights, rows.units).linearised(*loss(name, rows)).ends(ALPHA)
+        )
+        figure["change"] = lost.negated() if SCORERS[name][1] else lost
+    return figure
+
+
+def _measured(rows: Outcomes, name: str, *groups: Any) -> Figure:
+    return {
+        side: Estimate(*measure(name, replace(rows, model=said), *groups).interval(ALPHA))
+        for side, said in sides_of(rows).items()
+    }
+
+
+def _figure(rows: Outcomes, compared: Comparison) -> Figure:
+    if rows.reference is None:
+        return {"model": compared.model}
+    return dict(zip(("unpruned", "model", "change"), compared, strict=True))
+
+
+def _section(
+    rows: Outcomes, attribute: Attribute, min_group_size: float, seed: int
+) -> dict[str, Any]:
+    """One attribute's gaps and groups."""
+    judged = judged_groups(rows, attribute, min_group_size)
+    if rows.task.classes:
+        counted = tally_outcomes(rows, attribute)
+        compared = compare(counted, min_group_size, seed)
+        gaps = {name: _figure(rows, compared[name]) for name in GAPS}
+        counts = confusions(counted.decisions[0])[1]
+        reasons = why_undefined(counts, attribute.texts, None, min_group_size)
+    else:
+        names = [n for n, of in LIMITS.items() if of.tasks == REGRESSION and "groups" in of.needs]
+        gaps, reasons = {name: _measured(rows, name, attribute, judged) for name in names}, {}
+    return {
+        "name": attribute.name,
+        "columns": [column.name for column in columns_of([attribute])],
+        "unknown": np.count_nonzero(rows.weights[attribute.codes < 0]),
+        "gaps": gaps,
+        "undefined": {name: reasons[name] for name in gaps if name in reasons},
+        "groups": group_table(rows, attribute, judged),
+    }
+
+
+def _limits(
+    certificate: Certificate, metrics: Mapping[str, Figure], sections: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """The certificate's rows. Judged by their estimates, they have the review's own intervals."""
+    limits = []
+    for row in certificate.table.itertuples():
+        constraint, estimate = (
+            Constraint(row.metric, row.limit),
+            Estimate(row.value, row.low, row.high),
+        )
+        if certificate.confidence is None:
+            figures = sections[row.attribute]["gaps"] if row.attribute in sections else metrics
+            if row.metric in figures:
+                estimate = figures[row.metric]["model"]
+            elif (score := row.metric.removesuffix("_loss")) in SCORES and metrics:
+                estimate = metrics[score]["change"].negated()
+        low, high = constraint.span
+        limits.append(
+            {
+                "metric": row.metric,
+                "attribute": row.attribute,
+                **({"at_least": low} if low > -np.inf else {}),
+                **({"at_most": high} if high < np.inf else {}),
+                "estimate": estimate,
+                "met": row.status == "met",
+                "within_noise": any(estimate.low <= end <= estimate.high for end in (low, high))
+                and not (constraint.room(np.array(estimate[1:])) >= 0).all(),
+                "status": row.status,
+                "rows_needed": row.rows_needed,
+            }
+        )
+    return limits
+
+
+def _calibration(rows: Outcomes, model: Predictions) -> dict[str, Any]:
+    """Ten bins of equal width, and their mean distance from the diagonal."""
+    scores = rows.positive_scores(model)
+    bins: NDArray = np.minimum(scores * _BINS, _BINS - 1).astype(np.intp)
+    weight, said, seen = (
+        np.bincount(bins, rows.weights * v, _BINS) for v in (1, scores, rows.actual)
+    )
+    sizes = np.bincount(bins[rows.weights > 0], minlength=_BINS)
+    observed = estimates_in(share_ends(Design(rows.weights, rows.units, bins, _BINS), rows.actual))
+    return {
+        "expected_error": abs(said - seen).sum() / weight.sum(),
+        "bins": [
+            {"rows": sizes[n], "predicted": said[n] / weight[n], "observed": observed[n]}
+            for n in np.flatnonzero(sizes)
+        ],
+    }

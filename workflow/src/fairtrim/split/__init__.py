@@ -1,1 +1,0 @@
-"""Which rows fit the forest, which prune it and which test it."""

@@ -1,0 +1,153 @@
+"""A study's methods as a paragraph of LaTeX, and the BibTeX entries that it cites."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from fairtrim.display.palette import metric_title
+from fairtrim.study.paper import REFERENCES
+from fairtrim.study.paper.method_words import NEW_TREES, bracketed, describe, lowered, setting
+from fairtrim.study.statistics.csv_and_latex import escape
+from fairtrim.study.statistics.results import Results
+
+_MOST_NAMED = 8
+_SOURCES = {
+    "adult": "becker1996adult",
+    "german": "hofmann1994german",
+    "compas": "angwin2016bias",
+    "bank": "moro2014bank",
+    "acs": "ding2021retiring",
+}
+_ESTIMATORS = {
+    "random_forest": r"a random forest~\cite{breiman2001forests}",
+    "extra_trees": r"extremely randomized trees~\cite{geurts2006extremely}",
+    "gradient_boosting": r"gradient boosting~\cite{friedman2001boosting}",
+    "hist_gradient_boosting": r"histogram-based gradient boosting~\cite{friedman2001boosting}",
+    "xgboost": r"XGBoost~\cite{chen2016xgboost}",
+    "lightgbm": r"LightGBM~\cite{ke2017lightgbm}",
+}
+_PRUNED_ON = {
+    "holdout": "A third of the training rows were kept from the model, for choosing trees.",
+    "train": "Trees were chosen on the model's own training rows.",
+    "oob": "Trees were chosen on out-of-bag rows.",
+}
+
+
+def paragraph(
+    study: Mapping[str, Any], results: Results, tolerances: Mapping[str, float], version: str
+) -> str:
+    """One sentence a line. `study` is the configuration with its defaults filled in."""
+    sentences = [
+        *_data(study, results),
+        *_models_and_methods(study, results),
+        *_analysis(study, results, tolerances),
+        f"The study was run with fairtrim {escape(version)} and the seed {study['seed']}.",
+    ]
+    return "\n".join(sentences) + "\n"
+
+
+def bibliography(latex: str) -> str:
+    """The entries that the text cites."""
+    cited = {key for keys in re.findall(r"\\cite\{([\w,]+)\}", latex) for key in keys.split(",")}
+    entries = REFERENCES.read_text("utf-8").strip().split("\n\n")
+    by_key = {entry[entry.index("{") + 1 : entry.index(",")]: entry for entry in entries}
+    return "\n\n".join(by_key[key] for key in sorted(cited)) + "\n"
+
+
+def _data(study: Mapping[str, Any], results: Results) -> Iterator[str]:
+    names, splits = results.plan.datasets, study["splits"]
+    rows = results["composition"].groupby("dataset")["rows"].sum()
+
+    def one(name: str) -> str:
+        by = _joined(
+            [escape(column, breakable=True) for column in results.describe(name)["sensitive"]]
+        )
+        return f"{escape(name, breakable=True)} ({rows[name]:,} rows, with groups by {by})"
+
+    if len(names) > _MOST_NAMED:
+        used = f"{len(names)} datasets of {rows.min():,} to {rows.max():,} rows"
+    else:
+        used = f"the dataset{'s' * (len(names) > 1)} {_joined(list(map(one, names)))}"
+    sources = [spec["source"] for spec in study["datasets"].values()]
+    keys = ",".join(dict.fromkeys(_SOURCES[source] for source in sources if source in _SOURCES))
+    yield f"We used {used}" + (rf"~\cite{{{keys}}}." if keys else ".")
+
+    if splits["scheme"] == "kfold":
+        how = f"into {splits['folds']} folds, {_times(splits['repeats'])}"
+    else:
+        count, share = splits["repeats"] * splits["folds"], 100 * splits["test_size"]
+        how = rf"at random {_times(count)}, with {share:.3g}\% for testing"
+    yield f"The rows were split {how}, stratified by label and group."
+    for name, spec in study["datasets"].items():
+        if unit := spec.get("split_by"):
+            where, unit = escape(name, breakable=True), escape(unit, breakable=True)
+            yield f"In {where}, rows with the same {unit} stayed together."
+    yield _PRUNED_ON[splits["prune_on"]]
+
+
+def _models_and_methods(study: Mapping[str, Any], results: Results) -> Iterator[str]:
+    plan, models = results.plan, []
+    for label, model in study["models"].items():
+        name = rf" as \emph{{{escape(label, breakable=True)}}}" * (len(plan.models) > 1)
+        settings = [setting(*each) for each in model.items() if each[0] != "estimator"]
+        models.append(f"{_ESTIMATORS[model['estimator']]}{bracketed(settings)}{name}")
+    yield f"On each split we fitted {_joined(models)}."
+
+    sizes = []
+    if plan.levels:
+        sizes.append(rf"by removing {_joined(list(map(str, plan.levels)))}\% of a forest's trees")
+    if plan.budgets:
+        sizes.append(f"to at most {_joined([f'{budget:,}' for budget in plan.budgets])} nodes")
+    yield f"Models were shrunk {', and '.join(sizes)}."
+
+    ran = results["metrics"].groupby("method")["model"].unique()
+    for label, entry in study["methods"].items():
+        if label in ran:
+            only = _joined([rf"\emph{{{escape(name, breakable=True)}}}" for name in ran[label]])
+            limit = f"; it ran on {only} only" * (len(ran[label]) < len(plan.models))
+            yield f"The method {describe(label, entry)}{limit}."
+    anew = any(e["method"] in NEW_TREES for label, e in study["methods"].items() if label in ran)
+    if anew and study["splits"]["prune_on"] == "holdout":
+        yield "Methods that make new trees could use all the training rows."
+
+
+def _analysis(
+    study: Mapping[str, Any], results: Results, tolerances: Mapping[str, float]
+) -> Iterator[str]:
+    plan = results.plan
+    names = {name: escape(lowered(metric_title(name)), breakable=True) for name in plan.metrics}
+    yield f"On the test rows we measured {_joined(list(names.values()))}."
+    if results["metrics"]["split"].nunique() > 1:
+        yield (
+            r"Since splits share rows, 95\% intervals and paired $t$-tests use the variance "
+            r"correction of Nadeau and Bengio~\cite{nadeau2003inference}, and $p$-values are "
+            r"adjusted over methods and sizes by Holm's procedure~\cite{holm1979simple}."
+        )
+        allowed = _joined([f"{tolerances[name]:g} for {names[name]}" for name in plan.metrics])
+        yield (
+            r"A size counts as safe when the one-sided 95\% bound on its harm, against the "
+            f"unpruned model, is under a tolerance: {allowed}."
+        )
+    if len(results["anova"]):
+        yield (
+            "Factors were tested by analysis of variance with "
+            f"{study['analysis']['permutations']:,} "
+            r"permutations, following Rahmati~\cite{rahmati2025pruning}."
+        )
+    if results["ranks"]["p_friedman"].notna().any():
+        tests = "Friedman's test" + " and Nemenyi's" * bool(len(results["posthoc"]))
+        yield rf"Ranks across datasets were compared by {tests}~\cite{{demsar2006comparisons}}."
+    if sampling := study["representative"]:
+        yield (
+            "Representative fairness metrics were found from their correlations over "
+            f"{sampling['n_models']:,} sampled models, {_times(sampling['n_rounds'])}, at a "
+            rf"threshold of {sampling['threshold']:g}~\cite{{anahideh2021choice}}."
+        )
+
+
+def _joined(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")

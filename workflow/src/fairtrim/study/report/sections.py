@@ -1,0 +1,64 @@
+"""The values of the report's shorter sections."""
+
+import json
+from collections.abc import Sequence
+
+from fairtrim.display.words import records
+from fairtrim.study.report.cases import Context, by_case, shrinking, with_unshrunk
+from fairtrim.study.statistics.results import Results
+
+
+def data(results: Results) -> Context:
+    entries = [
+        results.describe(name) | {"name": name, "people": records(results.of("composition", name))}
+        for name in results.plan.datasets
+    ]
+    return {"title": "Data", "datasets": entries}
+
+
+def levels(results: Results, datasets: Sequence[str]) -> Context:
+    def direction(part: Results, dataset: str) -> Context:
+        table, size = part.of("direction", dataset), shrinking(part.plan)[-1]
+        methods = table[table["level"] == size].groupby("method", sort=False)
+        return {"size": size, "rows": [{"name": k, "cells": records(v)} for k, v in methods]}
+
+    return {"title": "Sizes", "cases": by_case(results, datasets, direction)}
+
+
+def bounds(results: Results, datasets: Sequence[str]) -> Context | None:
+    """Each bound on the rows that chose the trees, and its verdicts on rows that did not."""
+
+    tables = with_unshrunk(results, "bounds")
+
+    def judged(part: Results, dataset: str) -> Context:
+        checks = tables[part.plan.model, part.plan.sized_by]
+        checks = checks[checks["dataset"] == dataset]
+        statuses = {name: checks["status"] == name for name in ("met", "within_noise", "not_met")}
+        how = {"pruning": "mean", "test": "mean", "split": "size"}
+        how |= dict.fromkeys([*statuses, "one_class"], "sum")
+        keys = ["method", "level", "attribute", "metric", "bound"]
+        table = checks.assign(**statuses).groupby(keys, dropna=False).agg(how)
+        return {
+            "rows": records(table.reset_index()),
+            "left_out": sorted({name for text in checks["left_out"] for name in json.loads(text)}),
+        }
+
+    if not results["bounds"]["dataset"].isin(datasets).any():
+        return None
+    return {"title": "Bounds", "cases": by_case(results, datasets, judged)}
+
+
+def variance(results: Results, datasets: Sequence[str]) -> Context:
+    within = datasets if len(results.plan.datasets) > 1 else []  # else the pooled model again
+    keys = ["analysis", "response", "dataset", "model", "sized_by"]
+
+    def shown(name: str, by: list[str]) -> list[list[Context]]:
+        table = results[name].fillna(dict.fromkeys(keys, ""))
+        table = table[table["dataset"].isin(["", *within])]
+        return [records(rows) for _, rows in table.groupby(by, sort=False)]
+
+    return {
+        "title": "Factors",
+        "models": shown("anova", keys),
+        "skipped": shown("anova_notes", ["analysis", "dataset", "model", "sized_by", "reason"]),
+    }
