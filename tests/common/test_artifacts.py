@@ -1,3 +1,4 @@
+import os
 from contextlib import suppress
 
 import numpy as np
@@ -61,3 +62,25 @@ def test_several_files_are_replaced_together_or_not_at_all(tmp_path, blocked):
         for path in paths:
             scratch[path].write_text("new")
     assert contents() == expected and not list(tmp_path.rglob(".*"))
+
+
+@pytest.mark.parametrize("existing", ["abc", "b", ""])
+def test_ctrl_c_after_any_move_leaves_all_old_files_or_all_new(tmp_path, monkeypatch, existing):
+    move, paths = os.replace, [tmp_path / name for name in "abc"]
+    n_moves = len(paths) + len(set(existing) - {"c"})
+
+    def interrupted(source, target):
+        move(source, target)
+        if next(moves, None) == last:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "replace", interrupted)
+    for name in existing:
+        (tmp_path / name).write_text("old")
+    for last in range(n_moves):
+        moves = iter(range(n_moves))
+        with pytest.raises(KeyboardInterrupt), artifacts.atomic_writes(paths) as scratch:
+            for file in scratch.values():
+                file.write_text("new")
+        names, text = ("abc", "new") if last == n_moves - 1 else (existing, "old")
+        assert {p.name: p.read_text() for p in tmp_path.iterdir()} == dict.fromkeys(names, text)

@@ -132,6 +132,21 @@ def test_source_and_header_are_replaced_together(tmp_path, blocked):
     assert other.read_text() == "earlier" and len(list(tmp_path.iterdir())) == 2
 
 
+@pytest.mark.parametrize("stem", ["m", "prêts 2024's"])
+def test_a_source_beside_another_models_header_does_not_compile(tmp_path, stem):
+    model = random_model()
+    other = replace(model, ensemble=replace(model.ensemble, values=-model.ensemble.values))
+    source, header = tmp_path / f"{stem}.c", tmp_path / f"{stem}.h"
+    save(other, source)
+    others = header.read_text()
+    save(model, source)
+    run("cc", *STRICT, "-std=c99", "-fsyntax-only", source, folder=tmp_path)
+    for text in (others, re.sub(".*FINGERPRINT.*", "", others)):  # headers once had none
+        header.write_text(text)
+        with pytest.raises(AssertionError, match="from different models"):
+            run("cc", "-fsyntax-only", source, folder=tmp_path)
+
+
 @pytest.mark.parametrize("name", ["m.c", "m.onnx"])
 def test_a_model_is_not_rounded_behind_the_users_back(tmp_path, name):
     with pytest.raises(ValueError, match="not rounded"):

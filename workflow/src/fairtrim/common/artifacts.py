@@ -37,13 +37,34 @@ def atomic_writes(paths: Sequence[Path]) -> Iterator[dict[Path, Path]]:
             folders[parent] = Path(stack.enter_context(TemporaryDirectory("", ".new-", parent)))
         scratch = {path: folders[path.parent] / path.name for path in paths}
         yield scratch
-        with ExitStack() as undo:
-            for path in scratch:
-                if path.is_file() and path != paths[-1]:  # nothing can fail after the last
-                    backup = stack.enter_context(TemporaryDirectory("", ".old-", path.parent))
-                    undo.callback(path.replace(Path(backup, path.name)).replace, path)
-                undo.callback(scratch[path].replace(path).unlink)
-            undo.pop_all()
+        backups = {
+            path: Path(stack.enter_context(TemporaryDirectory("", ".old-", path.parent)), path.name)
+            for path in list(scratch)[:-1]  # nothing can fail after the last
+            if path.is_file()
+        }
+        _replace_all(scratch, backups)
+
+
+def _replace_all(scratch: Mapping[Path, Path], backups: Mapping[Path, Path]) -> None:
+    """Move each scratch file to its path, or else put the old files back.
+
+    Ctrl-C arrives just after a move, before that could be noted. So the disk says what to undo.
+    """
+    for file in scratch.values():
+        file.stat()  # from here on, a scratch file that is gone has been moved
+    try:
+        for path, file in scratch.items():
+            if path in backups:
+                path.replace(backups[path])
+            file.replace(path)
+    except BaseException:
+        if any(file.exists() for file in scratch.values()):
+            for path, file in scratch.items():
+                if path in backups and backups[path].exists():
+                    backups[path].replace(path)
+                elif not file.exists():
+                    path.unlink()
+        raise
 
 
 def sha256(path: Path) -> str:

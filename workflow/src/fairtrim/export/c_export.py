@@ -1,5 +1,7 @@
 """A tree model as C99: a header for the caller, and a source of constant tables and one loop."""
 
+import hashlib
+import re
 import textwrap
 from collections import defaultdict
 from pathlib import Path
@@ -29,6 +31,8 @@ _TEMPLATES = Environment(
     keep_trailing_newline=True,
 )
 _TEMPLATES.filters["literal"] = literal
+#: C has no way to write these in an `#include`, so a user must rename such a header.
+_NOT_INCLUDABLE = re.compile(r'["\\\x00-\x1f\ud800-\udfff]|\?\?')
 
 
 def to_c(model: TreeModel, stem: str) -> tuple[str, str]:
@@ -52,8 +56,17 @@ def to_c(model: TreeModel, stem: str) -> tuple[str, str]:
         "is_mark": _is_mark(model),
         "steps": [type(step).__name__ for step in model.inputs.steps],
     }
-    source, header = (_TEMPLATES.get_template(f"model.{end}.jinja") for end in "ch")
-    return source.render(facts), header.render(facts)
+    facts["header"] = None if _NOT_INCLUDABLE.search(stem) else f"{stem}.h"
+    digest = hashlib.sha256("".join(_rendered(facts, fingerprint="")).encode(errors="replace"))
+    return _rendered(facts, fingerprint=f"0x{digest.hexdigest()[:8]}UL")
+
+
+def _rendered(facts: dict[str, Any], fingerprint: str) -> tuple[str, str]:
+    source, header = (
+        _TEMPLATES.get_template(f"model.{end}.jinja").render(facts, fingerprint=fingerprint)
+        for end in "ch"
+    )
+    return source, header
 
 
 def _columns(model: TreeModel) -> list[dict[str, Any]]:
