@@ -43,8 +43,8 @@ compile: install
 		fairtrim.CompressedClassifier(max_nodes=16, progress=False).fit(X[:999], y[:999])'
 
 docs: install
-	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs/api build/api
-	@echo "Open build/api/index.html"
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env docs build/docs
+	@echo "Open build/docs/index.html"
 
 lint: install
 	$(BIN)/ruff check .

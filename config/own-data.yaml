@@ -1,6 +1,6 @@
 # A study of a table of your own: snakemake --cores 2 --configfile config/own-data.yaml
 # It runs as it stands in a checkout, on the raw German Credit file. Put your table in its place.
-# docs/own-data.md explains every key.
+# docs/reference/tables.md explains every key.
 name: own-data
 
 datasets:

@@ -9,7 +9,11 @@ import yaml
 from fairtrim.common.bundle import BUNDLE
 from fairtrim.study.config import load_study
 
-PAGES = [BUNDLE / "README.md", *BUNDLE.glob("[cr]*/README.md"), *sorted(BUNDLE.glob("docs/*.md"))]
+PAGES = [
+    BUNDLE / "README.md",
+    *BUNDLE.glob("[cr]*/README.md"),
+    *sorted(BUNDLE.glob("docs/**/*.md")),
+]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
 
 

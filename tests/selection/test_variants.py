@@ -1,4 +1,4 @@
-"""The pruners of docs/variants.md against literal twins, brute force and other solvers."""
+"""The further pruners against literal twins, brute force and other solvers."""
 
 from itertools import combinations
 

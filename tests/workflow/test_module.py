@@ -1,4 +1,4 @@
-"""Another workflow uses the study as a Snakemake module, as docs/study.md shows."""
+"""Another workflow uses the study as a Snakemake module, as docs/how-to/study.md shows."""
 
 import re
 
@@ -6,7 +6,9 @@ import pandas as pd
 
 from tests.workflow.study import CHECKOUT, CONFIG, Study
 
-OUTER = re.search("```snakemake\n(.*?)```", (CHECKOUT / "docs/study.md").read_text(), re.S)[1]
+OUTER = re.search("```snakemake\n(.*?)```", (CHECKOUT / "docs/how-to/study.md").read_text(), re.S)[
+    1
+]
 
 
 def test_the_results_go_under_the_prefix_and_the_table_stays_where_it_is(tmp_path):

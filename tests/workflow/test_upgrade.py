@@ -1,4 +1,4 @@
-"""A result folder of the first release is extended in place, as docs/study.md tells."""
+"""A result folder of the first release is extended in place, as docs/how-to/study.md tells."""
 
 import shutil
 

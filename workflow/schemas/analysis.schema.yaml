@@ -1,4 +1,4 @@
-description: What the statistics, figures and report compare. docs/statistics.md has the formulas.
+description: What the statistics, figures and report compare. docs/reference/statistics.md has the formulas.
 type: object
 additionalProperties: false
 default: {}

@@ -1,4 +1,4 @@
-description: One dataset. docs/datasets.md and docs/own-data.md explain the keys.
+description: One dataset. docs/reference/datasets.md and docs/reference/tables.md explain the keys.
 type: object
 additionalProperties: false
 required: [source]

@@ -1,6 +1,6 @@
 description: >-
   Find the few of the sixteen signed metrics that stand for the rest, per dataset and model. Left
-  out or null, the study does not run it. docs/representative-metrics.md explains the method.
+  out or null, the study does not run it. docs/reference/representative-metrics.md explains the method.
 type: object
 additionalProperties: false
 properties:

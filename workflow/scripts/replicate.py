@@ -116,7 +116,7 @@ def main(
     cores: str = "all",
     only: list[str] | None = None,
 ) -> None:
-    """Print the figures of docs/replication.md.
+    """Print the figures of docs/reference/replication.md.
 
     REPEATS is the splits of each departure. ONLY names some of the runs: protocol, own-seeds,
     held-out and deep.

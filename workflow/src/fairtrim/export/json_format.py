@@ -1,4 +1,4 @@
-"""A tree model as versioned JSON that a person can read. docs/deploy.md describes the format."""
+"""A tree model as versioned JSON that a person can read: see docs/reference/model-formats.md."""
 
 import json
 import math

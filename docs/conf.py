@@ -1,12 +1,17 @@
-"""Sphinx settings for the API reference, which `make docs` builds from the docstrings."""
+"""Sphinx settings for the manual, which `make docs` builds from these pages and the docstrings."""
 
 import fairtrim
 
 project = "fairtrim"
 release = fairtrim.__version__
-extensions = ["sphinx.ext.autodoc", "numpydoc"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc"]
 default_role = "literal"
+html_theme = "furo"
+html_title = "fairtrim"
 html_show_copyright = False
+
+# Links to headings then work as they do where the repository shows the Markdown.
+myst_heading_anchors = 4
 
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
