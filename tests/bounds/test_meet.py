@@ -9,8 +9,8 @@ from scipy.optimize import linprog
 from scipy.special import expit
 from scipy.stats import sem
 
-from fairtrim.bounds.goal import Goal
 from fairtrim.bounds.meet import meet_bounds
+from fairtrim.bounds.problem import ConstrainedProblem
 from fairtrim.metrics.constraint import Constraint
 from fairtrim.rows.attributes import Attribute
 
@@ -48,12 +48,12 @@ def solve(rows, constraints, attributes=("groups",), tightness=0, weights=None, 
         for name in attributes
     ]
     weights = np.ones(len(rows.score)) if weights is None else weights
-    goal = Goal(rows.labels, weights, pairs, **options)
-    X, targets = rows.features, goal.targets()
+    problem = ConstrainedProblem(rows.labels, weights, pairs, **options)
+    X, targets = rows.features, problem.targets()
     inverse = np.linalg.inv(X.T @ X + np.eye(X.shape[1]))
     fitted, leverage = inverse @ X.T @ targets, (X @ inverse * X).sum(1, keepdims=True)
     left_out = (X @ fitted - leverage * targets) / (1 - leverage)
-    found = meet_bounds(goal, rows.score, left_out, tightness=tightness)
+    found = meet_bounds(problem, rows.score, left_out, tightness=tightness)
     return found, lambda new: new.score + new.features @ (fitted @ found.multipliers) + found.shift
 
 

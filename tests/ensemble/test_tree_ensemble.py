@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fairtrim.ensemble.assembly import Tree, assemble
+from fairtrim.ensemble.assembly import ParsedTree, assemble
 
 
 def random_tree(rng, n_splits):
@@ -17,7 +17,7 @@ def random_tree(rng, n_splits):
     threshold[rng.random(size) < 0.05] = rng.choice([-np.inf, np.inf])
     sets = {k: rng.choice(5, 2) for k in np.flatnonzero((feature == 2) & (left >= 0))}
     missing_left, values = rng.random(size) < 0.5, rng.normal(size=(size, 2))
-    return Tree(feature, threshold, missing_left, left, left + 1, values, codes_left=sets)
+    return ParsedTree(feature, threshold, missing_left, left, left + 1, values, codes_left=sets)
 
 
 def literal(tree, row):

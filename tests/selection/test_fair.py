@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 import fairtrim
 from fairtrim.api.rows import gather_votes, read_model, read_rows
 from fairtrim.selection.fairness import search
-from fairtrim.selection.fairness.request import Request, read_bounds
+from fairtrim.selection.fairness.problem import PruningProblem, read_boundable
 from fairtrim.selection.refitting.leaf_model import LeafModel
 from fairtrim.selection.refitting.nodes import Nodes
 from fairtrim.selection.refitting.rate_penalty import RatePenalty
@@ -288,13 +288,17 @@ def test_shrinkage_follows_its_formula(forest):
 
 
 def test_the_refits_gradient_is_that_of_its_loss():
-    bounds = read_bounds({"equalized_odds_difference": 0.01, "adverse_impact_ratio": 1})
-    request = Request(votes_of(fitted(n_groups=3), *biased(800, 1, 3)), bounds, "balanced_error")
-    targets, rng = targets_of(request), np.random.default_rng(0)
+    bounds = read_boundable({"equalized_odds_difference": 0.01, "adverse_impact_ratio": 1})
+    problem = PruningProblem(
+        votes_of(fitted(n_groups=3), *biased(800, 1, 3)), bounds, "balanced_error"
+    )
+    targets, rng = targets_of(problem), np.random.default_rng(0)
     kept = fairtrim.Selection(np.arange(4), weights=np.array([1.0, 2, 3, 4]))
-    model, halves = LeafModel(request.votes, targets, kept), targets.halves
-    goal = targets.goal_on(request, halves.rows, halves.shares)
-    penalty = RatePenalty(goal.targets(), goal.weights, halves.sides, goal.labels)
+    model, halves = LeafModel(problem.votes, targets, kept), targets.halves
+    constrained = targets.constrained_problem(problem, halves.rows, halves.shares)
+    penalty = RatePenalty(
+        constrained.targets(), constrained.weights, halves.sides, constrained.labels
+    )
     given = model.on_pieces(targets.gains_with(0)), penalty
     position, direction = rng.normal(size=(2, len(model.shift))) / 10
     ahead, behind = (model.loss(position + step * direction, *given)[0] for step in (1e-5, -1e-5))

@@ -67,7 +67,7 @@ def test_a_refit_meets_bounds_after_any_method_and_only_then_uses_the_groups(for
 
 def test_a_sweep_works_out_the_targets_once_and_gives_what_prune_does(forest, monkeypatch):
     calls, compute = [], targets._targets
-    monkeypatch.setattr(targets, "_targets", lambda request: calls.append(1) or compute(request))
+    monkeypatch.setattr(targets, "_targets", lambda problem: calls.append(1) or compute(problem))
     table = fairtrim.sweep(
         forest, *ROWS[:2], sensitive_features=ROWS[2], n_trees=[3, 6],
         methods={"fair": {"refit_leaves": True}},

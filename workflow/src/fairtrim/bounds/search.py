@@ -1,4 +1,4 @@
-"""The parameters of least loss within some windows, by sequential quadratic programming.
+"""The parameters of least loss within some bands, by sequential quadratic programming.
 
 Decisions jump, so each step takes the rates as they are and their slopes from smoothed decisions.
 """
@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
+from fairtrim.bounds.band import Band
 from fairtrim.bounds.losses import Loss
 from fairtrim.bounds.quadratic_program import minimise
-from fairtrim.bounds.window import Window
 
 #: From parameters to each row's margin, and its derivatives, of shape (rows, parameters).
 Margins = Callable[[NDArray], tuple[NDArray, NDArray]]
@@ -24,24 +24,24 @@ _PATIENCE, _NEGLIGIBLE = 6, 2e-5
 _LONGEST_STEP = 0.7
 
 
-class View(NamedTuple):
-    """One way to score the rows, and the windows that its decisions are to keep."""
+class ExactPenalty(NamedTuple):
+    """One way to score the rows, and the bands that its decisions are to keep."""
 
     margins: Margins
-    windows: Sequence[Window]
+    bands: Sequence[Band]
 
 
-def search(loss: Loss, views: Sequence[View], start: NDArray) -> NDArray:
-    """Minimise the loss of the first view plus the price of all misses."""
+def search(loss: Loss, penalties: Sequence[ExactPenalty], start: NDArray) -> NDArray:
+    """Minimise the loss of the first penalty plus the price of all misses."""
     position = best = start
     least = previous = np.inf
     damping, idle = 0.02, 0
     for step_number in range(MOST_STEPS):
-        scored = [view.margins(position) for view in views]
+        scored = [penalty.margins(position) for penalty in penalties]
         merit = loss.value(scored[0][0]) + sum(
-            window.prices @ window.misses(loss.decide(margins))
-            for view, (margins, _) in zip(views, scored, strict=True)
-            for window in view.windows
+            band.prices @ band.misses(loss.decide(margins))
+            for penalty, (margins, _) in zip(penalties, scored, strict=True)
+            for band in penalty.bands
         )
         idle = 0 if merit < least - _NEGLIGIBLE else idle + 1
         if merit < least:
@@ -52,7 +52,7 @@ def search(loss: Loss, views: Sequence[View], start: NDArray) -> NDArray:
             metric = _gram(scored[0][1], loss.shares)
             metric += np.diag(0.01 * metric.diagonal() + 1e-6)
         damping = max(damping * (0.5 if merit < previous else 4), 0.002)
-        step = _step(loss, views, scored, damping * metric)
+        step = _step(loss, penalties, scored, damping * metric)
         length = np.sqrt(step @ metric @ step)
         longest = _LONGEST_STEP * 0.6**idle
         position, previous = position + step * longest / max(length, longest), merit
@@ -60,23 +60,28 @@ def search(loss: Loss, views: Sequence[View], start: NDArray) -> NDArray:
 
 
 def _step(
-    loss: Loss, views: Sequence[View], scored: Sequence[tuple[NDArray, NDArray]], damping: NDArray
+    loss: Loss,
+    penalties: Sequence[ExactPenalty],
+    scored: Sequence[tuple[NDArray, NDArray]],
+    damping: NDArray,
 ) -> NDArray:
-    """Solve the local model. Its variables are the step, and then each free window's level."""
+    """Solve the local model. Its variables are the step, and then each free band's level."""
     slopes, limits, prices, signs, free = [], [], [], [], []
     derivatives = [loss.derivatives(margins) for margins, _ in scored]
-    for view, (margins, along), (turning, _, _) in zip(views, scored, derivatives, strict=True):
+    for penalty, (margins, along), (turning, _, _) in zip(
+        penalties, scored, derivatives, strict=True
+    ):
         decisions, moved = loss.decide(margins), turning[:, None] * along
-        for window in view.windows:
-            levels = window.levels(decisions)
-            level = levels.mean() if window.level is None else window.level
+        for band in penalty.bands:
+            levels = band.levels(decisions)
+            level = levels.mean() if band.level is None else band.level
             sign = np.array([[1], [-1]])  # lowest ≤ level, and −highest ≤ −level
-            factors = (sign * window.factors)[..., None]
-            slopes.extend(factors * window.rates.slopes(decisions, moved))
+            factors = (sign * band.factors)[..., None]
+            slopes.extend(factors * band.rates.slopes(decisions, moved))
             limits.extend(sign * (level - levels))
-            prices += [window.prices] * 2
-            signs.append(np.repeat(-sign, len(window.prices), axis=0))
-            free.append(window.level is None)
+            prices += [band.prices] * 2
+            signs.append(np.repeat(-sign, len(band.prices), axis=0))
+            free.append(band.level is None)
 
     along, (_, gradient, curvatures) = scored[0][1], derivatives[0]
     found = minimise(

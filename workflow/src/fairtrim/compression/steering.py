@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from fairtrim.bounds.goal import Goal
 from fairtrim.bounds.meet import Solution, Tightness, meet_bounds
+from fairtrim.bounds.problem import ConstrainedProblem
 from fairtrim.compression.compressor import Compressor, ridge_at
 from fairtrim.compression.design import Design
 from fairtrim.compression.losses import Loss
@@ -45,10 +45,10 @@ class Heads:
 
 
 class Steering:
-    """Moves the positive class's score, or the prediction of a regression, to meet a goal."""
+    """Moves the positive class's score, or the prediction of a regression, to meet a problem."""
 
-    def __init__(self, compressor: Compressor, goal: Goal, task: Task) -> None:
-        self.compressor, self.goal, self.targets = compressor, goal, compressor.targets
+    def __init__(self, compressor: Compressor, problem: ConstrainedProblem, task: Task) -> None:
+        self.compressor, self.problem, self.targets = compressor, problem, compressor.targets
         self.positive = 1 if task.positive is None else task.positive
         self.cut = 0 if task.threshold is None else logit(np.clip(task.threshold, 1e-6, 1 - 1e-6))
         #: How the sums move when the score rises by 1.
@@ -57,14 +57,14 @@ class Steering:
             self.direction *= 1 if self.positive else -1
         elif task.kind == "multiclass":
             self.direction = np.eye(len(task.classes))[self.positive]
-        self.cells = goal.targets()
+        self.cells = problem.targets()
 
     def regrow(self, fit: Fit, budget: Budget, tightness: Tightness = 0) -> Heads:
         """Heads on trees that can tell apart the rows whose decisions must change."""
         # The first multipliers are those of a model that knows the groups.
         teacher, score = self.targets.teacher.raw, self._score(fit.raw)
-        known = self.goal.targets(None if self.goal.is_regression else expit(score))
-        solution = meet_bounds(self.goal, score, known, self.cut, tightness)
+        known = self.problem.targets(None if self.problem.is_regression else expit(score))
+        solution = meet_bounds(self.problem, score, known, self.cut, tightness)
         moved = fit.raw + self._moves(known, solution)
         for done in range(PASSES if solution.multipliers.any() else 0):
             if done:
@@ -78,14 +78,14 @@ class Steering:
         return self._heads(fit, moved)
 
     def coefficients(self, heads: Heads, tightness: Tightness = 0) -> tuple[NDArray, bool]:
-        """The leaves that meet the goal, and whether they are expected to on new rows."""
+        """The leaves that meet the problem, and whether they are expected to on new rows."""
         solution = self._solve(heads, tightness)
         moves = heads.coefficients @ solution.multipliers
         moves[0] += solution.shift
         return heads.fit.coefficients + np.outer(moves, self.direction), solution.reachable
 
     def _solve(self, heads: Heads, tightness: Tightness) -> Solution:
-        return meet_bounds(self.goal, heads.score, heads.values, self.cut, tightness)
+        return meet_bounds(self.problem, heads.score, heads.values, self.cut, tightness)
 
     def _moves(self, heads: NDArray, solution: Solution) -> NDArray:
         return np.outer(heads @ solution.multipliers + solution.shift, self.direction)

@@ -11,7 +11,7 @@ from fairtrim.ensemble.tree_ensemble import Link, TreeEnsemble
 
 
 @dataclass(frozen=True)
-class Tree:
+class ParsedTree:
     """One tree as an adapter reads it. Nodes count from its root, and a leaf's `left` is −1."""
 
     feature: NDArray
@@ -27,7 +27,7 @@ class Tree:
 
 
 def assemble(
-    trees: Sequence[Tree],
+    trees: Sequence[ParsedTree],
     intercept: Any,
     link: Link,
     precision: Any,

@@ -36,7 +36,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Peeled:
+class UnwrappedModel:
     """What is inside a model's wrappers, and the task that they make of it."""
 
     #: One, or one for each fold of a calibration.
@@ -60,7 +60,7 @@ def task_of(model: Any) -> Task:
     return peel(model).task
 
 
-def peel(model: Any, check: Callable[[Any], None] = lambda estimator: None) -> Peeled:
+def peel(model: Any, check: Callable[[Any], None] = lambda estimator: None) -> UnwrappedModel:
     """Take every wrapper off a fitted model. `check` may refuse what is inside, fitted or not."""
     if isinstance(model, FrozenEstimator):  # first, as it passes on its estimator's attributes
         return peel(model.estimator, check)
@@ -76,7 +76,7 @@ def peel(model: Any, check: Callable[[Any], None] = lambda estimator: None) -> P
             for fold in model.calibrated_classifiers_
             for member in peel(fold.estimator).members
         )
-        return Peeled(members, Task(tuple(model.classes_.tolist())))
+        return UnwrappedModel(members, Task(tuple(model.classes_.tolist())))
     if _is_search(model):
         return peel(_inner(model), check)
     if _is_pruner(model):
@@ -85,7 +85,7 @@ def peel(model: Any, check: Callable[[Any], None] = lambda estimator: None) -> P
     check(model)
     if isinstance(model, BaseEstimator) and hasattr(model, "fit"):
         check_is_fitted(model)
-    return Peeled((Member(model),), adapter_of(model).task(model))
+    return UnwrappedModel((Member(model),), adapter_of(model).task(model))
 
 
 def rewrap(model: Any, estimator: Any) -> Any:
@@ -129,7 +129,7 @@ def _inner(model: Any) -> Any:
     return model.best_estimator_
 
 
-def _after_steps(steps: list[Any], inner: Peeled) -> Peeled:
+def _after_steps(steps: list[Any], inner: UnwrappedModel) -> UnwrappedModel:
     """Samplers and "passthrough" have no `transform`, and do nothing at prediction."""
     active = [step for step in steps if hasattr(step, "transform")]
     members = tuple(replace(member, steps=(*active, *member.steps)) for member in inner.members)
@@ -138,7 +138,7 @@ def _after_steps(steps: list[Any], inner: Peeled) -> Peeled:
         if task.classes and task.class_weight != "balanced" and (shares := _shares(step, task)):
             weights = task.class_weight or [1] * len(shares)
             task = replace(task, class_weight="balanced").reweighted(shares).reweighted(weights)
-    return Peeled(
+    return UnwrappedModel(
         members, task, inner.is_resampled or any(hasattr(s, "fit_resample") for s in steps)
     )
 
@@ -160,7 +160,7 @@ def _shares(step: Any, task: Task) -> list[float] | None:
     return None
 
 
-def _with_threshold(model: Any, inner: Peeled) -> Peeled:
+def _with_threshold(model: Any, inner: UnwrappedModel) -> UnwrappedModel:
     if isinstance(model, TunedThresholdClassifierCV):
         threshold, label = model.best_threshold_, model._curve_scorer._get_pos_label()
     else:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fairtrim.bounds.losses import DecisionLoss
 from fairtrim.bounds.meet import predictive, steer
-from fairtrim.selection.fairness.request import Request
+from fairtrim.selection.fairness.problem import PruningProblem
 from fairtrim.selection.fairness.verdict import with_verdict
 from fairtrim.selection.refitting.leaf_model import LeafModel
 from fairtrim.selection.refitting.rate_penalty import RatePenalty
@@ -15,32 +15,34 @@ from fairtrim.selection.refitting.targets import targets_of
 from fairtrim.selection.result import Selection
 
 
-def refit(request: Request, kept: Selection) -> Selection:
+def refit(problem: PruningProblem, kept: Selection) -> Selection:
     """The same trees and weights with leaves that are fitted together. No randomness enters.
 
     The leaves are first fitted to a rule that knows the groups and meets the bounds. What is left
     of each gap is then closed by a few multipliers, as in `compress`.
     """
-    targets = targets_of(request)
+    targets = targets_of(problem)
     halves = targets.halves
-    model = LeafModel(request.votes, targets, kept)
-    goal = targets.goal_on(request, halves.rows, halves.shares)
-    contrasts = goal.targets(targets.chance[halves.rows])[:, targets.steered]
+    model = LeafModel(problem.votes, targets, kept)
+    constrained = targets.constrained_problem(problem, halves.rows, halves.shares)
+    contrasts = constrained.targets(targets.chance[halves.rows])[:, targets.steered]
     wanted = (targets.score + targets.shifts >= targets.threshold)[halves.rows]
-    penalty = RatePenalty(contrasts, goal.weights, halves.sides, wanted)
+    penalty = RatePenalty(contrasts, constrained.weights, halves.sides, wanted)
     score = model.fit_score(model.on_pieces(targets.gains_with(targets.shifts)), penalty)
 
     def with_leaves(offsets: NDArray) -> Selection:
         tables = [np.column_stack([1 - p, p]) for p in model.node_probabilities(offsets)]
-        return replace(kept, leaf_values=[t if request.positive else t[:, ::-1] for t in tables])
+        return replace(kept, leaf_values=[t if problem.positive else t[:, ::-1] for t in tables])
 
-    if not request.bounds:
+    if not problem.constraints:
         return with_leaves(score)
-    heads, moves = model.fit_heads(score, goal.targets()[:, targets.steered])
-    heads = np.column_stack([heads[:, predictive(goal, moves, targets.steered)], model.shift])
+    heads, moves = model.fit_heads(score, constrained.targets()[:, targets.steered])
+    heads = np.column_stack(
+        [heads[:, predictive(constrained, moves, targets.steered)], model.shift]
+    )
     unseen, seen = (model.margins(score, heads, held_out=out) for out in (True, False))
     gains = model.on_pieces(targets.gains_with(0)) / targets.weights.sum()
-    loss = DecisionLoss(unseen(np.zeros(heads.shape[1]))[0], goal.shares, gains)
-    multipliers, _ = steer(goal, loss, unseen, heads.shape[1], in_sample=seen)
+    loss = DecisionLoss(unseen(np.zeros(heads.shape[1]))[0], constrained.shares, gains)
+    multipliers, _ = steer(constrained, loss, unseen, heads.shape[1], in_sample=seen)
     found = with_leaves(score + heads @ multipliers)
-    return with_verdict(request, found, lambda: (halves, unseen(multipliers)[0] >= 0))
+    return with_verdict(problem, found, lambda: (halves, unseen(multipliers)[0] >= 0))

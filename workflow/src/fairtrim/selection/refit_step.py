@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fairtrim.selection.fairness.request import (
-    Request,
+from fairtrim.selection.fairness.problem import (
+    PruningProblem,
     check_objective,
     check_refittable,
-    read_bounds,
+    read_boundable,
 )
 from fairtrim.selection.result import Selection
 from fairtrim.votes.votes import Votes
@@ -21,7 +21,7 @@ def check_refit(options: Mapping[str, Any], out_of_bag: bool) -> None:
     if out_of_bag:
         raise ValueError("refit_leaves cannot use out-of-bag rows. Prune on held-out rows instead.")
     if options.get("constraints") is not None:
-        read_bounds(options["constraints"])
+        read_boundable(options["constraints"])
     check_objective(options.get("objective", "error"))
 
 
@@ -30,6 +30,8 @@ def refit_kept(votes: Votes, kept: Selection, options: Mapping[str, Any]) -> tup
     from fairtrim.selection.refit import refit  # SciPy, which checking a study should not load
 
     check_refittable(votes)
-    bounds = [] if options.get("constraints") is None else read_bounds(options["constraints"])
-    request = Request(votes, bounds, options.get("objective", "error"))
-    return refit(request, kept), any(bound.is_gap for bound in bounds)
+    constraints = (
+        [] if options.get("constraints") is None else read_boundable(options["constraints"])
+    )
+    problem = PruningProblem(votes, constraints, options.get("objective", "error"))
+    return refit(problem, kept), any(each.is_gap for each in constraints)

@@ -12,7 +12,7 @@ STATES = {entry[:2]: int(entry[2:]) for entry in _FIPS.split()}
 
 
 @dataclass(frozen=True)
-class Task:
+class AcsTask:
     """`positive` and `where` are conditions, written as in a dataset's configuration."""
 
     target: str
@@ -24,47 +24,47 @@ class Task:
 _WEIGHTED = {"PWGTP": {"at_least": 1}}
 
 TASKS = {
-    "income": Task(
+    "income": AcsTask(
         "PINCP",
         {"above": 50_000},
         "AGEP COW SCHL MAR OCCP POBP RELP WKHP SEX RAC1P",
         {"AGEP": {"above": 16}, "PINCP": {"above": 100}, "WKHP": {"above": 0}, **_WEIGHTED},
     ),
-    "travel_time": Task(
+    "travel_time": AcsTask(
         "JWMNP",
         {"above": 20},
         "AGEP SCHL MAR SEX DIS ESP MIG RELP RAC1P PUMA ST CIT OCCP JWTR POWPUMA POVPIP",
         {"AGEP": {"above": 16}, "ESR": 1, **_WEIGHTED},
     ),
-    "employment": Task(
+    "employment": AcsTask(
         "ESR", 1, "AGEP SCHL MAR RELP DIS ESP CIT MIG MIL ANC NATIVITY DEAR DEYE DREM SEX RAC1P"
     ),
-    "employment_filtered": Task(
+    "employment_filtered": AcsTask(
         "ESR",
         1,
         "AGEP SCHL MAR SEX DIS ESP MIG CIT MIL ANC NATIVITY RELP DEAR DEYE DREM RAC1P GCL",
         {"AGEP": {"above": 16, "below": 90}, **_WEIGHTED},
     ),
-    "public_coverage": Task(
+    "public_coverage": AcsTask(
         "PUBCOV",
         1,
         "AGEP SCHL MAR SEX DIS ESP CIT MIG MIL ANC NATIVITY DEAR DEYE DREM PINCP ESR ST FER RAC1P",
         {"AGEP": {"below": 65}, "PINCP": {"at_most": 30_000}},
     ),
-    "health_insurance": Task(
+    "health_insurance": AcsTask(
         "HINS2",
         1,
         "AGEP SCHL MAR SEX DIS ESP CIT MIG MIL ANC NATIVITY DEAR DEYE DREM RACAIAN RACASN RACBLK "
         "RACNH RACPI RACSOR RACWHT PINCP ESR ST FER",
     ),
-    "mobility": Task(
+    "mobility": AcsTask(
         "MIG",
         1,
         "AGEP SCHL MAR SEX DIS ESP CIT MIL ANC NATIVITY RELP DEAR DEYE DREM RAC1P GCL COW ESR WKHP "
         "JWMNP PINCP",
         {"AGEP": {"above": 18, "below": 35}},
     ),
-    "income_poverty_ratio": Task(
+    "income_poverty_ratio": AcsTask(
         "POVPIP",
         {"below": 250},
         "AGEP SCHL MAR SEX DIS ESP MIG CIT MIL ANC NATIVITY RELP DEAR DEYE DREM RAC1P GCL ESR OCCP "

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtrim.ensemble.adapters import sklearn
-from fairtrim.ensemble.assembly import Tree, assemble, recoded, set_bits
+from fairtrim.ensemble.assembly import ParsedTree, assemble, recoded, set_bits
 from fairtrim.ensemble.inputs import NEARLY_ZERO, Inputs, plain_inputs
 from fairtrim.ensemble.tree_ensemble import Link
 from fairtrim.ensemble.tree_model import TreeModel
@@ -135,7 +135,7 @@ def _setting(text: str, name: str) -> str:
     return found[1] if found else ""
 
 
-def _tree(block: dict[str, str], scale: float, output: int) -> Tree:
+def _tree(block: dict[str, str], scale: float, output: int) -> ParsedTree:
     """Its splits come first, then its leaves."""
     if block.get("is_linear") == "1":
         raise TypeError("This LightGBM model has linear leaves (linear_tree=True), not constants.")
@@ -159,7 +159,7 @@ def _tree(block: dict[str, str], scale: float, output: int) -> Tree:
         for array in (_numbers(block, "split_feature"), threshold, missing_left, left, right)
     )
     values = np.append(np.zeros(len(kind)), leaves)
-    return Tree(feature, threshold, missing_left, left, right, values, output, sets)
+    return ParsedTree(feature, threshold, missing_left, left, right, values, output, sets)
 
 
 def _inputs(header: dict[str, str], X: Any) -> Inputs:

@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree
 from sklearn.utils.class_weight import compute_class_weight
 
-from fairtrim.ensemble.assembly import Tree, assemble, recoded, set_bits
+from fairtrim.ensemble.assembly import ParsedTree, assemble, recoded, set_bits
 from fairtrim.ensemble.inputs import Inputs, plain_inputs
 from fairtrim.ensemble.tree_ensemble import Link, TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
@@ -81,10 +81,10 @@ def bare_tree(member: Any) -> Any:
     return member
 
 
-def _tree(fitted: Any, values: NDArray, output: int = 0) -> Tree:
+def _tree(fitted: Any, values: NDArray, output: int = 0) -> ParsedTree:
     nodes = fitted.tree_
     left, right = nodes.children_left, nodes.children_right
-    return Tree(
+    return ParsedTree(
         nodes.feature, nodes.threshold, nodes.missing_go_to_left, left, right, values, output
     )
 
@@ -137,7 +137,7 @@ def _histogram(model: Any, inputs: Inputs, found: Task) -> tuple[Inputs, TreeEns
     for iteration in model._predictors:
         for output, predictor in enumerate(iteration):
             nodes, sets = predictor.nodes, predictor.raw_left_cat_bitsets
-            tree = Tree(
+            tree = ParsedTree(
                 places[nodes["feature_idx"]],
                 nodes["num_threshold"],
                 nodes["missing_go_to_left"],

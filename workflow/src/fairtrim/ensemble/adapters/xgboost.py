@@ -13,7 +13,7 @@ from scipy.special import logit, softmax
 
 from fairtrim.ensemble import ubjson
 from fairtrim.ensemble.adapters import sklearn
-from fairtrim.ensemble.assembly import Tree, assemble, recoded
+from fairtrim.ensemble.assembly import ParsedTree, assemble, recoded
 from fairtrim.ensemble.inputs import Column, plain_inputs
 from fairtrim.ensemble.tree_ensemble import Link
 from fairtrim.ensemble.tree_model import TreeModel
@@ -135,7 +135,7 @@ def _check(learner: dict[str, Any], found: Task) -> Link:
     return link
 
 
-def _tree(tree: dict[str, Any], weight: float, output: int) -> Tree:
+def _tree(tree: dict[str, Any], weight: float, output: int) -> ParsedTree:
     if int(tree["tree_param"]["size_leaf_vector"]) > 1:
         raise TypeError("XGBoost's multi_strategy='multi_output_tree' cannot be read.")
     left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
@@ -158,7 +158,7 @@ def _tree(tree: dict[str, Any], weight: float, output: int) -> Tree:
     number = np.full(len(left) + 1, -1)
     number[order] = range(len(order))
     conditions = np.array(tree["split_conditions"], np.float32)[order]
-    return Tree(
+    return ParsedTree(
         np.array(tree["split_indices"])[order],
         np.nextafter(conditions, np.float32(-np.inf)),  # it tests <, not <=
         missing_left[order],
@@ -170,7 +170,7 @@ def _tree(tree: dict[str, Any], weight: float, output: int) -> Tree:
     )
 
 
-def _used_codes(trees: list[Tree], types: list[str]) -> dict[int, NDArray]:
+def _used_codes(trees: list[ParsedTree], types: list[str]) -> dict[int, NDArray]:
     """For each column of categories, the codes that some split names."""
     used: dict[int, set[int]] = {place: set() for place, kind in enumerate(types) if kind == "c"}
     for tree in trees:

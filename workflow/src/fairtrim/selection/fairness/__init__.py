@@ -1,1 +1,1 @@
-"""Bounds on the gaps of a pruned forest: the request, the search for trees and the verdict."""
+"""Bounds on the gaps of a pruned forest: the problem, the search for trees and the verdict."""

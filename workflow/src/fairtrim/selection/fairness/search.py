@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from fairtrim.selection.fairness.halves import Halves
-from fairtrim.selection.fairness.request import Request
+from fairtrim.selection.fairness.problem import PruningProblem
 from fairtrim.selection.subforest import SubForest
 from fairtrim.selection.ties import lowest, lowest_first
 
@@ -22,49 +22,51 @@ _PASSES = 2
 _MOST_STARTS, _CELLS_FOR_STARTS = 8, 1e7
 
 
-def choose_trees(request: Request, k: int) -> NDArray:
+def choose_trees(problem: PruningProblem, k: int) -> NDArray:
     """Add trees greedily, then swap them while the price of passing a bound rises."""
-    votes = request.votes
+    votes = problem.votes
     sets, cells = comb(votes.n_trees, k), k * votes.n_rows * max(votes.n_classes / 8, 1)
 
     def assess(kept: tuple[int, ...]) -> tuple[float, float]:
-        return request.assess(votes.decide(votes.mean_probabilities(kept)))
+        return problem.assess(votes.decide(votes.mean_probabilities(kept)))
 
     if sets == 1 or sets <= min(_MOST_SETS, _MOST_CELLS / cells):
         return np.array(min(combinations(range(votes.n_trees), k), key=assess))
 
     starts = int(np.clip(_CELLS_FOR_STARTS / (cells * votes.n_trees), 1, _MOST_STARTS))
     searches = [
-        _Search(request, k, first) for first in [None, *lowest_first(votes.errors)][:starts]
+        _Search(problem, k, first) for first in [None, *lowest_first(votes.errors)][:starts]
     ]
     return min((search.run() for search in searches), key=lambda found: found[0])[1]
 
 
-def cross_fit(request: Request, k: int) -> tuple[Halves, NDArray]:
+def cross_fit(problem: PruningProblem, k: int) -> tuple[Halves, NDArray]:
     """Two halves of the rows, and whether trees that are chosen on the other half select each."""
-    votes, halves = request.votes, Halves.of(request.votes)
+    votes, halves = problem.votes, Halves.of(problem.votes)
     selected = np.zeros(len(halves.rows), bool)
     for judged in (halves.sides == 0, halves.sides == 1):
         seen = judged if judged.all() else ~judged
         half = votes.take(halves.rows[seen])
         half = replace(half, weights=2 * half.weights * halves.shares[seen])
-        kept = np.sort(choose_trees(Request(half, request.bounds, request.objective), k))
+        kept = np.sort(
+            choose_trees(PruningProblem(half, problem.constraints, problem.objective), k)
+        )
         predicted = votes.decide(votes.mean_probabilities(kept))
-        selected[judged] = predicted[halves.rows[judged]] == request.positive
+        selected[judged] = predicted[halves.rows[judged]] == problem.positive
     return halves, selected
 
 
 class _Search:
     """A sub-forest under change, and the best set of k trees that it has come across."""
 
-    def __init__(self, request: Request, k: int, first: int | None) -> None:
-        self.request, self.k, self.forest = request, k, SubForest(request.votes)
+    def __init__(self, problem: PruningProblem, k: int, first: int | None) -> None:
+        self.problem, self.k, self.forest = problem, k, SubForest(problem.votes)
         if first is not None and k > 1:
             self.forest.toggle(first)
         self.best, self.best_score = np.arange(k), (np.inf, np.inf)
-        rows = np.arange(request.votes.n_rows)
-        shape = len(rows), request.totals.size
-        self.cell_weights = csr_array((request.votes.weights, (rows, request.cells)), shape)
+        rows = np.arange(problem.votes.n_rows)
+        shape = len(rows), problem.totals.size
+        self.cell_weights = csr_array((problem.votes.weights, (rows, problem.cells)), shape)
 
     def run(self) -> tuple[tuple[float, float], NDArray]:
         """The least excess and loss found, and the trees that have them."""
@@ -96,19 +98,19 @@ class _Search:
         return excess[chosen]
 
     def _with_each(self, candidates: NDArray) -> tuple[NDArray, NDArray]:
-        request, votes = self.request, self.request.votes
+        problem, votes = self.problem, self.problem.votes
         rows, settled, swayed = self.forest.alternatives(candidates)
         is_settled = np.ones(votes.n_rows, bool)
         is_settled[rows] = False
         predicted = np.stack(list(swayed))
 
-        selected = (predicted == request.positive) @ self.cell_weights[rows]
+        selected = (predicted == problem.positive) @ self.cell_weights[rows]
         selected = selected.reshape(len(candidates), -1, 2)
-        selected += request.per_cell(is_settled & (settled == request.positive))
-        counts = request.counts(selected)
+        selected += problem.per_cell(is_settled & (settled == problem.positive))
+        counts = problem.counts(selected)
         if votes.n_classes == 2:
-            loss = request.loss(counts)
+            loss = problem.loss(counts)
         else:
-            loss = (predicted != votes.labels[rows]) @ request.costs[rows]
-            loss += request.costs @ (is_settled & (settled != votes.labels))
-        return request.excess(counts).round(12), loss.round(12)
+            loss = (predicted != votes.labels[rows]) @ problem.costs[rows]
+            loss += problem.costs @ (is_settled & (settled != votes.labels))
+        return problem.excess(counts).round(12), loss.round(12)

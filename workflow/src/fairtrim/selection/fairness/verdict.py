@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.bounds.agreement import LEEWAY, RARE_LEEWAY, disagrees, likely_excess
-from fairtrim.bounds.goal import Goal
+from fairtrim.bounds.problem import ConstrainedProblem
 from fairtrim.common.messages import listed
 from fairtrim.metrics.confusion import RATES, rate
 from fairtrim.metrics.constraint import Constraint, asked_selection_rate
@@ -18,7 +18,7 @@ from fairtrim.metrics.definitions import gap, why_undefined
 from fairtrim.metrics.one_class import gave_up_class
 from fairtrim.rows.attributes import Attribute
 from fairtrim.selection.fairness.halves import Halves
-from fairtrim.selection.fairness.request import BOUNDABLE, Request
+from fairtrim.selection.fairness.problem import BOUNDABLE, PruningProblem
 from fairtrim.selection.result import Selection, UnmetBoundsWarning
 from fairtrim.votes.training_rows import recalls_labels
 
@@ -29,13 +29,13 @@ _STRAY = 0.002
 CrossFit = Callable[[], tuple[Halves, NDArray]]
 
 
-def with_verdict(request: Request, found: Selection, cross_fit: CrossFit) -> Selection:
+def with_verdict(problem: PruningProblem, found: Selection, cross_fit: CrossFit) -> Selection:
     """The selection with its status and details. Warns unless the bounds are plainly met."""
-    votes, k = request.votes, len(found.kept)
+    votes, k = problem.votes, len(found.kept)
     predicted = votes.decide(found.probabilities(votes))
-    selected, accuracy = predicted == request.positive, votes.share(predicted == votes.labels)
-    measured = [_measure(request, selected, *each) for each in request.pairs]
-    small, left_out = _left_out(request)
+    selected, accuracy = predicted == problem.positive, votes.share(predicted == votes.labels)
+    measured = [_measure(problem, selected, *each) for each in problem.pairs]
+    small, left_out = _left_out(problem)
 
     faults = []
     if misses := [miss for _, miss in measured if miss]:
@@ -45,11 +45,11 @@ def with_verdict(request: Request, found: Selection, cross_fit: CrossFit) -> Sel
             f"rows, {' and '.join(misses)}, at an accuracy of {accuracy:.3f}. Try a wider bound, "
             f"or {remedy}."
         )
-    if one_class := _gave_up_class(request, selected):
+    if one_class := _gave_up_class(problem, selected):
         faults.append(
             f"The forest of {k} trees predicts almost one class, which makes any gap small: "
             f"{votes.share(selected):.1%} positive, against "
-            f"{votes.share(votes.labels == request.positive):.1%} of the labels. Try "
+            f"{votes.share(votes.labels == problem.positive):.1%} of the labels. Try "
             "objective='balanced_error', or a wider bound."
         )
     if votes.shared("recalls labels", lambda: recalls_labels(votes)):
@@ -60,12 +60,12 @@ def with_verdict(request: Request, found: Selection, cross_fit: CrossFit) -> Sel
         )
     verdict = "The bounds are met, and held-out rows agree."
     if not faults:
-        faults, excess = _doubts(request, selected, *cross_fit())
+        faults, excess = _doubts(problem, selected, *cross_fit())
         if excess > 0:
             verdict += f" By sampling error, new rows may pass one by up to {excess:.3f}."
     verdict = " ".join(faults) or verdict
     if faults and len(votes.group_names) > 1:
-        verdict += f" {_smallest_group(request)}"
+        verdict += f" {_smallest_group(problem)}"
     if small:
         verdict += (
             f" No bound covers {listed(small)}: with up to {left_out:.1%} of the rows, they are "
@@ -89,39 +89,41 @@ def with_verdict(request: Request, found: Selection, cross_fit: CrossFit) -> Sel
 
 
 def _measure(
-    request: Request, selected: NDArray, bound: Constraint, attribute: Attribute | None
+    problem: PruningProblem, selected: NDArray, bound: Constraint, attribute: Attribute | None
 ) -> tuple[dict[str, Any], str | None]:
     """One bound's entry in the details, and the words for it if the pruning rows miss it."""
-    counts = request.members(attribute) @ request.counts(request.per_cell(selected))
-    name, least = bound.metric, request.votes.min_group_size
+    counts = problem.members(attribute) @ problem.counts(problem.per_cell(selected))
+    name, least = bound.metric, problem.votes.min_group_size
     if attribute is None:
         (which,) = BOUNDABLE[name]
         value, reason = float(rate(counts[0], which)), RATES[which][2]
     else:
         value = float(gap(counts, name, least))
         reason = why_undefined(counts, attribute.groups, None, least).get(name, "")
-    column = attribute.name if attribute and request.votes.group_columns else None
+    column = attribute.name if attribute and problem.votes.group_columns else None
     entry = {"metric": name, "attribute": column, "bound": bound.bound}
     if np.isnan(value):
-        return entry | {"value": None}, f"{_name(request, name, attribute)} is undefined ({reason})"
+        return entry | {"value": None}, f"{_name(problem, name, attribute)} is undefined ({reason})"
     limit = " to ".join(f"{end:g}" for end in np.ravel(bound.bound))
-    miss = f"{_name(request, name, attribute)} is {value:.4f} against a bound of {limit}"
+    miss = f"{_name(problem, name, attribute)} is {value:.4f} against a bound of {limit}"
     return entry | {"value": value}, miss if bound.room(value) < 0 else None
 
 
 def _doubts(
-    request: Request, selected: NDArray, halves: Halves, unseen: NDArray
+    problem: PruningProblem, selected: NDArray, halves: Halves, unseen: NDArray
 ) -> tuple[list[str], float]:
     """Why bounds that hold on the pruning rows may not hold on new ones, and the largest excess
     that sampling error makes likely."""
     doubts, largest = [], 0.0
-    votes, rows = request.votes, halves.rows
+    votes, rows = problem.votes, halves.rows
     squares = votes.weights if votes.squared_weights is None else votes.squared_weights
-    labels, weights = votes.labels[rows] == request.positive, votes.weights[rows] * halves.shares
-    for each in request.pairs_on(rows):
-        goal = Goal(labels, weights, [each], squared_weights=squares[rows] * halves.shares)
-        name = _name(request, each[0].metric, each[1])
-        for bound in goal.bounds:
+    labels, weights = votes.labels[rows] == problem.positive, votes.weights[rows] * halves.shares
+    for each in problem.pairs_on(rows):
+        goal = ConstrainedProblem(
+            labels, weights, [each], squared_weights=squares[rows] * halves.shares
+        )
+        name = _name(problem, each[0].metric, each[1])
+        for bound in goal.rate_constraints:
             start = f"The bound on {name} holds on the pruning rows, but"
             mean, rare = likely_excess(bound, (selected[rows] + unseen.astype(float)) / 2)
             largest = max(largest, rare)
@@ -132,39 +134,39 @@ def _doubts(
     return doubts, largest
 
 
-def _gave_up_class(request: Request, selected: NDArray) -> bool:
-    predicted = np.bincount(selected, request.votes.weights, 2)
-    actual, asked = request.totals.sum(0)[::-1], asked_selection_rate(request.bounds)
+def _gave_up_class(problem: PruningProblem, selected: NDArray) -> bool:
+    predicted = np.bincount(selected, problem.votes.weights, 2)
+    actual, asked = problem.totals.sum(0)[::-1], asked_selection_rate(problem.constraints)
     return bool(gave_up_class(predicted, actual, actual, selection_rate=asked))
 
 
-def _left_out(request: Request) -> tuple[list[Any], float]:
+def _left_out(problem: PruningProblem) -> tuple[list[Any], float]:
     """The groups that are too small to judge, and their share of the rows."""
-    attributes = {each.name: each for _, each in request.pairs if each}.values()
+    attributes = {each.name: each for _, each in problem.pairs if each}.values()
     names: list[Any] = []
-    outside = np.zeros(len(request.totals))
+    outside = np.zeros(len(problem.totals))
     for attribute in attributes:
-        small = ~request.judged(attribute)
+        small = ~problem.judged(attribute)
         names += compress(attribute.labels if len(attributes) > 1 else attribute.groups, small)
-        outside += small @ request.members(attribute)
-    return names, float(request.totals[outside > 0].sum() / request.totals.sum())
+        outside += small @ problem.members(attribute)
+    return names, float(problem.totals[outside > 0].sum() / problem.totals.sum())
 
 
-def _smallest_group(request: Request) -> str:
+def _smallest_group(problem: PruningProblem) -> str:
     size, name = min(
         (size, repr(name))
-        for _, attribute in request.pairs
+        for _, attribute in problem.pairs
         if attribute
         for name, size in zip(
-            attribute.groups, request.members(attribute) @ request.totals.sum(1), strict=True
+            attribute.groups, problem.members(attribute) @ problem.totals.sum(1), strict=True
         )
         if size
     )
     return f"The smallest group, {name}, has {size:g} pruning rows."
 
 
-def _name(request: Request, metric: str, attribute: Attribute | None) -> str:
-    is_one_of_several = attribute and len(request.votes.group_columns or ()) > 1
+def _name(problem: PruningProblem, metric: str, attribute: Attribute | None) -> str:
+    is_one_of_several = attribute and len(problem.votes.group_columns or ()) > 1
     return f"{metric} for {attribute.name}" if attribute and is_one_of_several else metric
 
 

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from fairtrim.selection.fairness.request import (
+from fairtrim.selection.fairness.problem import (
     BOUNDABLE,
     Constraints,
     Objective,
-    Request,
+    PruningProblem,
     check_objective,
     check_refittable,
-    read_bounds,
+    read_boundable,
 )
 from fairtrim.selection.result import Selection
 from fairtrim.votes.votes import Votes
@@ -37,23 +37,23 @@ def select(
     ] = "error",
     refit_leaves: bool = False,
 ) -> Selection:
-    request = Request(votes, read_bounds(constraints), objective)
+    problem = PruningProblem(votes, read_boundable(constraints), objective)
     if refit_leaves:  # both ways need SciPy, which checking a configuration should not load
         from fairtrim.selection.refit import refit
         from fairtrim.selection.refitting.tree_choice import choose_for_refit
 
         check_refittable(votes)
-        return refit(request, Selection(choose_for_refit(request, k)))
+        return refit(problem, Selection(choose_for_refit(problem, k)))
 
     from fairtrim.selection.fairness.search import choose_trees, cross_fit
     from fairtrim.selection.fairness.verdict import with_verdict
 
-    found = Selection(np.sort(choose_trees(request, k)))
-    return with_verdict(request, found, lambda: cross_fit(request, k))
+    found = Selection(np.sort(choose_trees(problem, k)))
+    return with_verdict(problem, found, lambda: cross_fit(problem, k))
 
 
 def check(options: Mapping[str, Any]) -> None:
-    read_bounds(options["constraints"])
+    read_boundable(options["constraints"])
     check_objective(options["objective"])
 
 

@@ -15,7 +15,7 @@ from scipy.special import expit, logit
 
 from fairtrim.bounds.search import Margins
 from fairtrim.selection.refitting.rate_penalty import RatePenalty
-from fairtrim.selection.refitting.targets import Targets
+from fairtrim.selection.refitting.targets import RefitTargets
 from fairtrim.selection.result import Selection
 from fairtrim.votes.votes import Votes
 
@@ -32,7 +32,7 @@ class LeafModel:
     Heads are further offsets, with a column for each.
     """
 
-    def __init__(self, votes: Votes, targets: Targets, kept: Selection) -> None:
+    def __init__(self, votes: Votes, targets: RefitTargets, kept: Selection) -> None:
         halves = targets.halves
         self.targets, self.halves, self.k = targets, halves, len(kept.kept)
         starts = targets.nodes.starts
@@ -63,7 +63,7 @@ class LeafModel:
         self.shift = np.tile(parents == np.arange(len(parents)), 2).astype(float)
 
         self.error_weights = self.on_pieces(targets.error_weights)
-        self.goal = targets.goal[halves.rows]
+        self.soft_labels = targets.soft_labels[halves.rows]
 
     def on_pieces(self, weights: NDArray) -> NDArray:
         """Each piece's share of its row's weight."""
@@ -92,7 +92,7 @@ class LeafModel:
         softness = SOFTNESS * 4 * threshold * (1 - threshold)
         leaves = self._leaves(offsets)
         scores = self.own @ leaves
-        decisions, miss = _logistic((scores - threshold) / softness), scores - self.goal
+        decisions, miss = _logistic((scores - threshold) / softness), scores - self.soft_labels
         value, pushes = penalty.at(decisions)
         value += self.error_weights @ miss**2 - gains @ decisions + ridge * offsets @ offsets
         along = (

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from fairtrim.bounds.goal import Goal
 from fairtrim.bounds.meet import meet_bounds
+from fairtrim.bounds.problem import ConstrainedProblem
 from fairtrim.selection.fairness.halves import Halves, weights_in_rows
-from fairtrim.selection.fairness.request import Request
+from fairtrim.selection.fairness.problem import PruningProblem
 from fairtrim.selection.refitting.nodes import Nodes
 from fairtrim.votes.votes import ratio
 
@@ -34,7 +34,7 @@ STEERED = 40
 
 
 @dataclass(frozen=True)
-class Targets:
+class RefitTargets:
     """A refit's inputs. Scores are on the scale of the result, on which `threshold` divides."""
 
     halves: Halves
@@ -45,31 +45,34 @@ class Targets:
     weights: NDArray  #: in rows: a typical row counts 1, however the user's weights are scaled
     chance: NDArray  #: the probability that each row's label is positive
     score: NDArray  #: the score that goes with `chance`
-    goal: NDArray  #: the score that goes with `chance` and the label together
-    error_weights: NDArray  #: of the squared distance from `goal`
+    soft_labels: NDArray  #: the score that goes with `chance` and the label together
+    error_weights: NDArray  #: of the squared distance from `soft_labels`
     #: What turns a weighted distance from the threshold into the loss of a wrong decision.
     stake: float
     #: How far each row's score would have to move for the bounds, if the groups could be used.
     shifts: NDArray
-    #: Which columns of the goal's targets get a multiplier.
+    #: Which columns of `ConstrainedProblem.targets` get a multiplier.
     steered: NDArray = field(default_factory=lambda: np.zeros(0, bool))
 
     def gains_with(self, shifts: NDArray | float) -> NDArray:
         """The weighted loss that is saved by selecting each row, if its score were shifted."""
-        return self.stake * self.error_weights * (self.goal + shifts - self.threshold)
+        return self.stake * self.error_weights * (self.soft_labels + shifts - self.threshold)
 
     def nearness(self, scores: NDArray) -> NDArray:
         """Weights that favour the scores near the threshold, whose decisions can change."""
         width = NEAR * 4 * self.threshold * (1 - self.threshold)
         return np.exp(-(((scores - self.threshold) / width) ** 2) / 2) + 0.02
 
-    def goal_on(
-        self, request: Request, rows: NDArray | slice = slice(None), shares: NDArray | float = 1
-    ) -> Goal:
-        """The request's bounds, on shares of some rows."""
-        weights, labels = self.weights[rows] * shares, request.cells[rows] % 2 == 0
-        pairs = request.pairs_on(rows)
-        return Goal(
+    def constrained_problem(
+        self,
+        problem: PruningProblem,
+        rows: NDArray | slice = slice(None),
+        shares: NDArray | float = 1,
+    ) -> ConstrainedProblem:
+        """The problem's bounds, on shares of some rows."""
+        weights, labels = self.weights[rows] * shares, problem.cells[rows] % 2 == 0
+        pairs = problem.pairs_on(rows)
+        return ConstrainedProblem(
             labels,
             weights,
             pairs,
@@ -79,28 +82,28 @@ class Targets:
         )
 
 
-def targets_of(request: Request) -> Targets:
-    """The targets of a request, worked out once for all sizes and methods."""
-    key = "refit targets", tuple(request.bounds), repr(request.objective)
-    return request.votes.shared(key, lambda: _targets(request))
+def targets_of(problem: PruningProblem) -> RefitTargets:
+    """The targets of a problem, worked out once for all sizes and methods."""
+    key = "refit targets", tuple(problem.constraints), repr(problem.objective)
+    return problem.votes.shared(key, lambda: _targets(problem))
 
 
-def _targets(request: Request) -> Targets:
+def _targets(problem: PruningProblem) -> RefitTargets:
     """Shrink the trees, average them all, and calibrate that average for each group."""
-    votes = request.votes
-    nodes = Nodes.of(votes, request.positive)
+    votes = problem.votes
+    nodes = Nodes.of(votes, problem.positive)
     shrunk = nodes.shrunk(SHRINKAGE).clip(0.005, 0.995)
     opinion = np.zeros(votes.n_rows)
     for start, leaves in zip(nodes.starts, votes.leaves, strict=False):
         opinion += shrunk[start:].take(leaves) / votes.n_trees
     weights = weights_in_rows(votes)
-    is_positive = request.cells % 2 == 0
-    chance = _calibrated(logit(opinion), is_positive, request.groups, weights)
+    is_positive = problem.cells % 2 == 0
+    chance = _calibrated(logit(opinion), is_positive, problem.groups, weights)
 
     threshold = 0.5 if votes.threshold is None else float(np.clip(votes.threshold, 0.01, 0.99))
     odds = np.array([threshold, 1 - threshold])
-    costs = request.class_costs[[request.positive, 1 - request.positive]]
-    if request.objective == "error":  # a threshold states costs too, which a refit must not undo
+    costs = problem.class_costs[[problem.positive, 1 - problem.positive]]
+    if problem.objective == "error":  # a threshold states costs too, which a refit must not undo
         costs = costs * odds[::-1]
     shares = np.array([weights @ chance, weights @ (1 - chance)]) / weights.sum()
     costs = costs / (costs @ shares)
@@ -122,19 +125,22 @@ def _targets(request: Request) -> Targets:
     stake = costs * odds @ shares / odds.prod()
     start, anchors = logit(shrunk) + shift, nodes.anchors(least_size)
     per_row = weights, chance, score, *scored(label)
-    targets = Targets(
+    targets = RefitTargets(
         Halves.of(votes), nodes, start, anchors, threshold, *per_row, stake, np.zeros(votes.n_rows)
     )
-    return _with_shifts(request, targets) if request.bounds else targets
+    return _with_shifts(problem, targets) if problem.constraints else targets
 
 
-def _with_shifts(request: Request, targets: Targets) -> Targets:
-    heads, cut = targets.goal_on(request).targets(targets.chance), logit(targets.threshold)
+def _with_shifts(problem: PruningProblem, targets: RefitTargets) -> RefitTargets:
+    heads, cut = (
+        targets.constrained_problem(problem).targets(targets.chance),
+        logit(targets.threshold),
+    )
     steered = _worth_steering(heads, targets.weights, targets.score >= targets.threshold)
-    one_of_each_cell = np.unique(request.cells, return_index=True)[1]
+    one_of_each_cell = np.unique(problem.cells, return_index=True)[1]
     rows = np.union1d(np.arange(len(heads))[SAMPLE], one_of_each_cell)
-    goal = targets.goal_on(request, rows)
-    found = meet_bounds(goal, logit(targets.score[rows]), heads[rows] * steered, cut)
+    constrained = targets.constrained_problem(problem, rows)
+    found = meet_bounds(constrained, logit(targets.score[rows]), heads[rows] * steered, cut)
     shifts = targets.threshold - expit(cut - heads @ found.multipliers - found.shift)
     return replace(targets, shifts=shifts, steered=steered)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from fairtrim.selection.fairness.request import Request
+from fairtrim.selection.fairness.problem import PruningProblem
 from fairtrim.selection.refitting.targets import NODE_ROWS, SAMPLE, targets_of
 
 #: The trees are compared no more often than this. For a larger k, several are added at a time.
@@ -19,13 +19,13 @@ SHIFT_WEIGHT = 3.0
 PROMISE, STEP = 0.7, 0.7
 
 
-def choose_for_refit(request: Request, k: int) -> NDArray:
+def choose_for_refit(problem: PruningProblem, k: int) -> NDArray:
     """Add the tree that, with an offset per node, best fits what is left; k times over."""
-    votes, targets = request.votes, targets_of(request)
+    votes, targets = problem.votes, targets_of(problem)
     nodes = targets.nodes
     if k == votes.n_trees:
         return np.arange(k)
-    goal = (targets.goal + SHIFT_WEIGHT * targets.shifts)[SAMPLE]
+    wanted = (targets.soft_labels + SHIFT_WEIGHT * targets.shifts)[SAMPLE]
     focus = (targets.error_weights * targets.nearness(targets.score))[SAMPLE]
 
     free = np.flatnonzero(targets.anchors == np.arange(len(targets.anchors)))
@@ -46,7 +46,7 @@ def choose_for_refit(request: Request, k: int) -> NDArray:
     total, offsets = np.zeros((2, len(focus)))
     for size in range(1, k + 1):
         if len(kept) % math.ceil(k / _MOST_ROUNDS) == 0:
-            rest = goal - offsets - total / size
+            rest = wanted - offsets - total / size
             misfit = squares / size**2 - 2 * (values @ (focus * rest).astype(np.float32)) / size
             typical = total / len(kept) if kept else values.mean(0)
             pull = reaches @ (focus * (rest - typical / size)).astype(np.float32)
@@ -54,6 +54,6 @@ def choose_for_refit(request: Request, k: int) -> NDArray:
         misfit[kept] = np.inf
         kept.append(tree := int(misfit.argmin()))
         total += values[tree]
-        left = np.bincount(anchors[tree], focus * (goal - offsets - total / size), len(free))
+        left = np.bincount(anchors[tree], focus * (wanted - offsets - total / size), len(free))
         offsets += STEP * (left / support)[anchors[tree]]
     return np.sort(kept)

@@ -12,7 +12,7 @@ from fairtrim.bounds.rates import Rates
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class Band:
     """Each group's rate, less its `noise`, is to lie within `reach` of a common level."""
 
     rates: Rates

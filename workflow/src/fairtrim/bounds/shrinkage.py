@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.bounds.goal import Goal
+from fairtrim.bounds.problem import ConstrainedProblem
 from fairtrim.bounds.rates import Rates
 
 _DRAWS = 400
 
 
 @dataclass(frozen=True)
-class Estimate:
+class ShrunkRates:
     """What is known of the groups' true rates."""
 
     rates: Rates
@@ -23,14 +23,16 @@ class Estimate:
     draws: NDArray  #: standard normal, shape (2, draws, groups)
 
 
-def estimate(goal: Goal, rates: Rates, decisions: NDArray, rng: np.random.Generator) -> Estimate:
+def shrink_rates(
+    problem: ConstrainedProblem, rates: Rates, decisions: NDArray, rng: np.random.Generator
+) -> ShrunkRates:
     """Draw the rates towards their mean, as far as sampling error explains their spread.
 
     This is empirical Bayes. It does nothing to three groups or fewer, and moves no rate by more
     than two standard errors, since one group may truly stand apart from many equal ones.
     """
     values, n_groups = rates.values(decisions), len(rates)
-    errors = rates.errors(decisions, continuous=goal.is_regression)
+    errors = rates.errors(decisions, continuous=problem.is_regression)
     precision = errors**-2
     scatter = precision @ (values - np.average(values, weights=precision)) ** 2
     scale = precision.sum() - precision @ precision / precision.sum()
@@ -39,4 +41,4 @@ def estimate(goal: Goal, rates: Rates, decisions: NDArray, rng: np.random.Genera
     noise = pull * (values - np.average(values, weights=1 / variances))
     noise = noise.clip(-2 * errors, 2 * errors)
     draws = rng.standard_normal((2, _DRAWS, n_groups))
-    return Estimate(rates, values - noise, errors * np.sqrt(1 - pull), noise, errors, draws)
+    return ShrunkRates(rates, values - noise, errors * np.sqrt(1 - pull), noise, errors, draws)

@@ -28,7 +28,7 @@ _COSTS = ("false_positive", "false_negative")
 _REBALANCED = 1.5
 
 
-def read_bounds(constraints: Any) -> list[Constraint]:
+def read_boundable(constraints: Any) -> list[Constraint]:
     """The constraints, if there are some and a choice of trees or leaves can keep them."""
     if not constraints or not isinstance(constraints, Mapping | list | tuple | Constraint):
         raise ValueError(
@@ -61,23 +61,25 @@ def check_refittable(votes: Votes) -> None:
         raise ValueError(f"refit_leaves needs a forest of two classes, not {votes.n_classes}.")
 
 
-class Request:
+class PruningProblem:
     """The loss of a set of predictions on the pruning rows, and how far it is from the bounds.
 
     Rows are counted by crossed group. The attributes in `pairs` have one code per crossed group.
     """
 
-    def __init__(self, votes: Votes, bounds: Sequence[Constraint], objective: Objective) -> None:
-        if not any(bound.is_gap for bound in bounds):
+    def __init__(
+        self, votes: Votes, constraints: Sequence[Constraint], objective: Objective
+    ) -> None:
+        if not any(each.is_gap for each in constraints):
             votes = _as_one_group(votes)
         elif len(votes.group_names) == 1:
             raise ValueError("A bound on a gap needs two groups, and sensitive_features has one.")
         if votes.groups is None:
             raise ValueError("A bound on a gap needs sensitive_features: the group of each row.")
-        self.votes, self.bounds, self.objective = votes, bounds, objective
+        self.votes, self.constraints, self.objective = votes, constraints, objective
         # Between two classes these gaps are the same whichever is called positive.
         either = {"demographic_parity_difference", "equalized_odds_difference"}
-        indifferent = votes.n_classes == 2 and {bound.metric for bound in bounds} <= either
+        indifferent = votes.n_classes == 2 and {each.metric for each in constraints} <= either
         if votes.positive is None and not (indifferent and isinstance(objective, str)):
             raise ValueError("Pass pos_label: these bounds or costs depend on the positive label.")
         self.positive = 1 if votes.positive is None else votes.positive
@@ -153,7 +155,9 @@ class Request:
             codes = np.where(self.judged(attribute)[attribute.codes], attribute.codes, -1)
             return Attribute(attribute.name, codes[self.groups[rows]], attribute.groups)
 
-        return [(bound, attribute and on_rows(attribute)) for bound, attribute in self.pairs]
+        return [
+            (constraint, attribute and on_rows(attribute)) for constraint, attribute in self.pairs
+        ]
 
     def _pairs(self) -> list[tuple[Constraint, Attribute | None]]:
         """Each bound with its attributes, and with any column that a crossing would hide.
@@ -166,16 +170,23 @@ class Request:
             groups = tuple(value for value in dict.fromkeys(values) if value is not None)
             numbers = {value: number for number, value in enumerate(groups)}
             columns.append(Attribute(name, np.array([numbers.get(v, -1) for v in values]), groups))
-        pairs, sizes = pair(self.bounds, arrange(columns, votes.attributes)), self.totals.sum(1)
-        for bound, attribute in [*pairs]:
+        pairs, sizes = (
+            pair(self.constraints, arrange(columns, votes.attributes)),
+            self.totals.sum(1),
+        )
+        for constraint, attribute in [*pairs]:
             if attribute and attribute.parts:
                 small = sizes * ~self.judged(attribute)[attribute.codes]
                 pairs += [
-                    (bound, column)
+                    (constraint, column)
                     for column in attribute.parts
                     if (self.members(column) @ (2 * small - sizes) > 0)[self.judged(column)].any()
                 ]
-        return list({(bound, each and each.name): (bound, each) for bound, each in pairs}.values())
+        return list(
+            {
+                (constraint, each and each.name): (constraint, each) for constraint, each in pairs
+            }.values()
+        )
 
     def _comparable(self, attribute: Attribute | None, which: str) -> NDArray:
         """The members of the groups that are large enough and have the labels that a rate needs."""
