@@ -24,6 +24,8 @@ class ParsedTree:
     output: int = 0
     #: For each split on a category, the library's codes that go left.
     codes_left: Mapping[int, NDArray] = field(default_factory=dict)
+    #: How many training rows reached each node, if the library says.
+    sizes: NDArray | None = None
 
 
 def assemble(
@@ -70,6 +72,7 @@ def assemble(
         intercept=intercept,
         link=link,
         precision=precision,
+        sizes=None if any(t.sizes is None for t in trees) else _joined(trees, "sizes", float),
     )
 
 

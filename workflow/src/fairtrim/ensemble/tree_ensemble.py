@@ -50,6 +50,10 @@ class TreeEnsemble:
     link: Link
     #: Inputs are rounded to this type before they are compared.
     precision: Literal["float32", "float64"] = "float32"
+    #: How many training rows reached each node, if that is known.
+    sizes: NDArray | None = None
+    #: Whether each of those rows counts by the curvature of its loss, as XGBoost stores it.
+    sizes_are_hessians: bool = False
 
     @property
     def n_trees(self) -> int:
