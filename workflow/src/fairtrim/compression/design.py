@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.compression.kernels import compiled
+from fairtrim.compression.compilation import compiled
 from fairtrim.compression.splits import Split
 from fairtrim.compression.workers import Workers
 
@@ -41,17 +41,32 @@ class Design:
         """Aᵀ diag(w) A for each column w of `weights`, along the first axis."""
         lower = np.zeros((weights.shape[1], self.n_columns, self.n_columns))
         for own, products in zip(np.ascontiguousarray(weights.T), lower, strict=True):
-            self._add(_gram, own, products)
+            self._add(_gram, own, products, self._lists)
         return lower + np.tril(lower, -1).mT
 
     def quadratic_forms(self, middle: NDArray) -> NDArray:
         """The diagonal of A · middle · Aᵀ, for a symmetric `middle`."""
-        return _quadratic_forms(*self._ones, np.ascontiguousarray(middle))
+        forms = np.zeros(self.n_rows)
+        _quadratic_forms(*self._ones, np.ascontiguousarray(middle), forms, *self._lists())
+        return forms
 
-    def _add(self, kernel: Callable[..., None], given: NDArray, sums: NDArray) -> None:
-        """Have each thread add its part of the sums."""
+    def _add(
+        self,
+        kernel: Callable[..., None],
+        given: NDArray,
+        sums: NDArray,
+        scratch: Callable[[], tuple[NDArray, ...]] = tuple,
+    ) -> None:
+        """Have each thread add its part of the sums, with `scratch` arrays of its own."""
         parts = self._workers.count
-        self._workers.each(lambda part: kernel(*self._ones, given, sums, part, parts), range(parts))
+        self._workers.each(
+            lambda part: kernel(*self._ones, given, sums, part, parts, *scratch()), range(parts)
+        )
+
+    def _lists(self) -> tuple[NDArray, NDArray, NDArray]:
+        """Each column's next entry, and room for the columns of a block's rows and their counts."""
+        listed = np.empty((BLOCK, self.n_columns), np.uint16)
+        return self._ones[0][:-1].copy(), listed, np.empty(BLOCK, np.uint32)
 
 
 @compiled
@@ -61,12 +76,21 @@ def _row_sums(
     """A part is a run of rows."""
     low, high = part * len(sums) // parts, (part + 1) * len(sums) // parts
     for column in range(len(coefficients)):
-        ones = rows[starts[column] : starts[column + 1]]
-        ones = ones[np.searchsorted(ones, low) : np.searchsorted(ones, high)]
+        first = _first_from(rows, starts[column], starts[column + 1], low)
+        end = _first_from(rows, first, starts[column + 1], high)
         for output in range(coefficients.shape[1]):
             coefficient = coefficients[column, output]
-            for row in ones:
-                sums[np.uint32(row), output] += coefficient
+            for entry in range(np.uint64(first), np.uint64(end)):
+                sums[np.uint32(rows[entry]), output] += coefficient
+
+
+@compiled
+def _first_from(rows: NDArray, first: int, end: int, row: int) -> int:
+    """The first entry from `row` on, by bisection. `np.searchsorted` is slow to compile."""
+    while first < end:
+        middle = (first + end) // 2
+        first, end = (middle + 1, end) if rows[middle] < row else (first, middle)
+    return first
 
 
 @compiled
@@ -77,19 +101,27 @@ def _column_sums(
     for column in range(len(sums)):
         for output in range(values.shape[1] if starts[column] * parts // starts[-1] == part else 0):
             total = 0.0
-            for row in rows[starts[column] : starts[column + 1]]:
-                total += values[np.uint32(row), output]
+            for entry in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
+                total += values[np.uint32(rows[entry]), output]
             sums[column, output] = total
 
 
 @compiled
 def _gram(
-    starts: NDArray, rows: NDArray, weights: NDArray, products: NDArray, part: int, parts: int
+    starts: NDArray,
+    rows: NDArray,
+    weights: NDArray,
+    products: NDArray,
+    part: int,
+    parts: int,
+    entries: NDArray,
+    listed: NDArray,
+    counts: NDArray,
 ) -> None:
     """A part is one in `parts` of the lower triangle's rows."""
-    entries, listed = starts[:-1].copy(), np.empty((BLOCK, len(products)), np.uint16)
     for offset in range(0, starts[1], BLOCK):
-        counts = np.zeros(BLOCK, np.uint32)
+        for place in range(BLOCK):
+            counts[place] = 0
         for column in range(len(products)):
             entry, sums, is_own = entries[column], products[column], column % parts == part
             while entry < starts[column + 1] and rows[entry] < offset + BLOCK:
@@ -105,11 +137,18 @@ def _gram(
 
 
 @compiled
-def _quadratic_forms(starts: NDArray, rows: NDArray, middle: NDArray) -> NDArray:
-    forms = np.zeros(starts[1])
-    entries, listed = starts[:-1].copy(), np.empty((BLOCK, len(middle)), np.uint16)
+def _quadratic_forms(
+    starts: NDArray,
+    rows: NDArray,
+    middle: NDArray,
+    forms: NDArray,
+    entries: NDArray,
+    listed: NDArray,
+    counts: NDArray,
+) -> None:
     for offset in range(0, starts[1], BLOCK):
-        counts = np.zeros(BLOCK, np.uint32)
+        for place in range(BLOCK):
+            counts[place] = 0
         for column in range(len(middle)):
             entry = entries[column]
             while entry < starts[column + 1] and rows[entry] < offset + BLOCK:
@@ -121,4 +160,3 @@ def _quadratic_forms(starts: NDArray, rows: NDArray, middle: NDArray) -> NDArray
                 counts[row] += 1
                 entry += 1
             entries[column] = entry
-    return forms

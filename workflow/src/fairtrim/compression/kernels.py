@@ -3,21 +3,39 @@
 Each runs on one thread and adds in the order of the rows, so its result is the same on every run.
 Indices are cast to unsigned types, which spares Numba's test for a negative one.
 `derivatives` has a row's gradients followed by its Hessians, one of each per output.
+
+Compiled code makes no arrays, so each loop has a plain function before it that does. For the same
+reason, the time to compile, it calls no function of NumPy's.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
+from fairtrim.compression.compilation import compiled
 
 
-@compiled
 def partition(
     column: NDArray, rows: NDArray, threshold: float, missing_left: bool, categories: NDArray
 ) -> tuple[NDArray, NDArray]:
     """The rows that go left, and those that go right. `categories` is empty for a threshold."""
     left, right = np.empty(len(rows), np.int32), np.empty(len(rows), np.int32)
+    n_left = _partition(column, rows, threshold, missing_left, categories, left, right)
+    return left[:n_left].copy(), right[: len(rows) - n_left].copy()
+
+
+@compiled
+def _partition(
+    column: NDArray,
+    rows: NDArray,
+    threshold: float,
+    missing_left: bool,
+    categories: NDArray,
+    left: NDArray,
+    right: NDArray,
+) -> int:
+    """Fill `left` and `right`, and count the former."""
     n_left = 0
     for place in range(len(rows)):
         row = rows[place]
@@ -26,20 +44,36 @@ def partition(
         if not len(categories):
             n_left += (value <= threshold) | (missing_left & (value != value))
         else:
-            n_left += categories[int(value)] if 0 <= value < len(categories) else missing_left
-    return left[:n_left].copy(), right[: len(rows) - n_left].copy()
+            n_left += categories[np.int64(value)] if 0 <= value < len(categories) else missing_left
+    return n_left
+
+
+def search_rows(
+    rows: NDArray, derivatives: NDArray, binned: tuple, ridge: float
+) -> tuple[NDArray, NDArray]:
+    """Each column's best gain on these rows, and whether each bin goes left for that gain."""
+    _, row_starts, bins, starts, _, commonest, is_category = binned
+    sums = np.zeros((derivatives.shape[1], starts[-1] + 1))
+    gains, sides = np.empty(len(commonest)), np.zeros(starts[-1], bool)
+    _histogram(rows, row_starts, bins, derivatives, sums)
+    _best_splits(sums, starts, commonest, is_category, ridge, gains, sides, *_scratch(sums))
+    return gains, sides
+
+
+def _scratch(sums: NDArray) -> tuple[NDArray, NDArray]:
+    """The `integers` and `floats` of `_best_splits`, for histograms like `sums`."""
+    return np.empty((2, sums.shape[1]), np.int64), np.empty((2, max(sums.shape)))
 
 
 @compiled
-def histogram(
-    rows: NDArray, row_starts: NDArray, bins: NDArray, derivatives: NDArray, n_bins: int
-) -> NDArray:
-    """The sums of the rows' derivatives in each bin, shape (2 × outputs, bins + 1).
+def _histogram(
+    rows: NDArray, row_starts: NDArray, bins: NDArray, derivatives: NDArray, sums: NDArray
+) -> None:
+    """Add the rows' derivatives to their bins in `sums`, of shape (2 × outputs, bins + 1).
 
     The last column is their total.
     """
-    outputs = derivatives.shape[1] // 2
-    sums = np.zeros((2 * outputs, n_bins + 1))
+    outputs, n_bins = derivatives.shape[1] // 2, sums.shape[1] - 1
     for output in range(outputs):
         gradients, hessians = sums[output], sums[outputs + output]
         for place in range(len(rows)):
@@ -51,26 +85,31 @@ def histogram(
                 for entry in range(np.uint64(row_starts[row]), np.uint64(row_starts[row + 1])):
                     gradients[bins[entry]] += gradient
                     hessians[bins[entry]] += hessian
-    return sums
 
 
 @compiled
-def best_splits(
-    sums: NDArray, starts: NDArray, commonest: NDArray, is_category: NDArray, ridge: float
-) -> tuple[NDArray, NDArray, NDArray]:
-    """From a histogram: each column's best gain and its number of filled bins, and whether each
-    bin goes left for that gain.
+def _best_splits(
+    sums: NDArray,
+    starts: NDArray,
+    commonest: NDArray,
+    is_category: NDArray,
+    ridge: float,
+    gains: NDArray,
+    sides: NDArray,
+    integers: NDArray,
+    floats: NDArray,
+) -> None:
+    """From a histogram, fill in each column's best gain and whether each bin goes left for it.
 
     A column's bins begin at `starts`, and its last one is for missing values. The histogram lacks
-    its `commonest` bin, which is filled in from the total.
+    its `commonest` bin, which is filled in from the total. The first row of `integers` gets each
+    column's number of filled bins.
     """
     outputs, n_bins = len(sums) // 2, sums.shape[1] - 1
-    gains, filled = np.zeros(len(commonest)), np.zeros(len(commonest), np.int64)
-    sides, left = np.zeros(n_bins, np.bool_), np.empty(len(sums))
-    order, keys = np.empty(n_bins, np.int64), np.empty(n_bins)
+    filled, order, keys, left = integers[0], integers[1], floats[0], floats[1]
     least = 1e-9 * sums[outputs, n_bins]
     for column in range(len(commonest)):
-        first, missing, count = starts[column], starts[column + 1] - 1, 0
+        first, missing, count = starts[column], starts[column + 1] - 1, np.int64(0)
         for kind in range(len(sums)):
             rest = sums[kind, n_bins]
             for place in range(first, missing + 1):
@@ -79,7 +118,7 @@ def best_splits(
         for place in range(first, missing + 1):
             order[count] = place
             count += sums[outputs, place] > least
-        filled[column] = count
+        filled[column], gains[column] = count, 0.0
 
         # Categories are tried in the order of each output's mean, and numbers in their own order
         # with the missing ones last, then first.
@@ -103,18 +142,6 @@ def best_splits(
                     sides[place] = left_is_larger if unordered else place <= cut
                 for rank in range(count):
                     sides[order[rank]] = rank < taken
-    return gains, filled, sides
-
-
-@compiled
-def search_rows(
-    rows: NDArray, derivatives: NDArray, binned: tuple, ridge: float
-) -> tuple[NDArray, NDArray]:
-    """`histogram` and `best_splits` in one call, between which no thread waits for Python."""
-    _, row_starts, bins, starts, _, commonest, is_category = binned
-    sums = histogram(rows, row_starts, bins, derivatives, starts[-1])
-    gains, _, sides = best_splits(sums, starts, commonest, is_category, ridge)
-    return gains, sides
 
 
 @compiled
@@ -140,19 +167,26 @@ def _best_cut(
     return most, best, is_larger
 
 
-@compiled
 def rule(sides: NDArray, cuts: NDArray, is_category: bool) -> tuple[float, bool, NDArray]:
     """The threshold, the missing values' side and the categories that send left those of a
     column's bins that `sides` marks."""
-    n_left, no_categories = sides[:-1].sum(), np.zeros(0, np.bool_)
-    if is_category:
-        return 0.0, sides[-1], sides[:-1].copy()
-    if not 0 < n_left < len(sides) - 1:  # the missing values against all others
-        return np.inf, False, no_categories
-    return cuts[n_left - 1], sides[-1], no_categories
+    threshold, missing_left, n_codes = _rule(sides, cuts, is_category)
+    return threshold, missing_left, sides[:n_codes].copy()
 
 
 @compiled
+def _rule(sides: NDArray, cuts: NDArray, is_category: bool) -> tuple[float, bool, int]:
+    """The last number is how many of `sides` stand for categories."""
+    missing, n_left = len(sides) - 1, 0
+    if is_category:
+        return 0.0, sides[missing], missing
+    for place in range(missing):
+        n_left += sides[place]
+    if not 0 < n_left < missing:  # the missing values against all others
+        return np.inf, False, 0
+    return cuts[n_left - 1], sides[missing], 0
+
+
 def boost(
     raw: NDArray,
     derivatives: NDArray,
@@ -170,45 +204,77 @@ def boost(
     the second. A leaf may be split on a random share of the columns, if one of those gains.
     """
     matrix, row_starts, bins, starts, cuts, commonest, is_category = binned
-    every, outputs = np.arange(len(raw), dtype=np.int32), raw.shape[1]
-    nodes = [(every, histogram(every, row_starts, bins, derivatives, starts[-1]))]
-    gains, columns = np.full(2 * n_leaves, -np.inf), np.zeros(2 * n_leaves, np.int64)
-    sides, n_searched = np.empty((2 * n_leaves, starts[-1]), np.bool_), 0
-    while True:
-        for node in range(n_searched, len(nodes)):
-            own, filled, left = best_splits(nodes[node][1], starts, commonest, is_category, ridge)
-            best, drawn, most = 0, -1, 0.0
-            for column in range(len(own)):
-                own[column] -= handicaps[column] * max(filled[column] - 2, 0)
-                best = column if own[column] > own[best] else best
-                if rng.random() < column_share and own[column] > most:
-                    drawn, most = column, own[column]
-            columns[node] = drawn if drawn >= 0 else best
-            gains[node] = own[columns[node]]
-            for place in range(len(left)):
-                sides[node, place] = left[place]
-        n_searched, node = len(nodes), int(gains.argmax())
-        if len(nodes) == 2 * n_leaves - 1 or gains[node] <= 0:
-            break
-        (rows, whole), column = nodes[node], columns[node]
-        span = slice(starts[column], starts[column + 1])
-        threshold, missing_left, codes = rule(sides[node][span], cuts[span], is_category[column])
-        few, many = partition(matrix[:, column], rows, threshold, missing_left, codes)
-        if len(many) < len(few):
-            few, many = many, few
-        part = histogram(few, row_starts, bins, derivatives, starts[-1])
-        nodes[node], gains[node] = (every[:0], whole), -np.inf
-        nodes.append((few, part))
-        nodes.append((many, whole - part))
-    for rows, sums in nodes:
-        for output in range(outputs):
-            step = rate * (sums[output, -1] / (sums[outputs + output, -1] + ridge))
-            for row in rows:
-                raw[np.uint32(row), output] -= step
+    outputs = raw.shape[1]
+
+    def summed(rows: NDArray) -> NDArray:
+        sums = np.zeros((2 * outputs, starts[-1] + 1))
+        _histogram(rows, row_starts, bins, derivatives, sums)
+        return sums
+
+    def searched(rows: NDArray, sums: NDArray) -> _Leaf:
+        gains, sides = np.empty(len(commonest)), np.zeros(starts[-1], bool)
+        _best_splits(sums, starts, commonest, is_category, ridge, gains, sides, integers, floats)
+        drawn = rng.random(len(gains)) < column_share
+        column = _best_column(gains, integers[0], handicaps, drawn)
+        return _Leaf(gains[column], column, sides, rows, sums)
+
+    every = np.arange(len(raw), dtype=np.int32)
+    whole = summed(every)
+    integers, floats = _scratch(whole)
+    leaves = [searched(every, whole)]
+    while len(leaves) < n_leaves and (best := max(leaves, key=lambda leaf: leaf.gain)).gain > 0:
+        span = slice(starts[best.column], starts[best.column + 1])
+        found = rule(best.sides[span], cuts[span], is_category[best.column])
+        few, many = sorted(partition(matrix[:, best.column], best.rows, *found), key=len)
+        part = summed(few)
+        leaves.remove(best)
+        leaves += searched(few, part), searched(many, best.sums - part)
+    for leaf in leaves:
+        totals = leaf.sums[:, -1]
+        _subtract(raw, leaf.rows, rate * (totals[:outputs] / (totals[outputs:] + ridge)))
+
+
+@dataclass(eq=False, slots=True)
+class _Leaf:
+    """A leaf of a growing tree: its best split, its rows and their histogram."""
+
+    gain: float
+    column: int
+    sides: NDArray
+    rows: NDArray
+    sums: NDArray
 
 
 @compiled
-def route(
+def _best_column(gains: NDArray, filled: NDArray, handicaps: NDArray, drawn: NDArray) -> int:
+    """Lower the gains by their handicaps, and find the best, among the `drawn` if one gains."""
+    best, best_drawn, most = 0, -1, 0.0
+    for column in range(len(gains)):
+        if filled[column] > 2:
+            gains[column] -= handicaps[column] * (filled[column] - 2)
+        best = column if gains[column] > gains[best] else best
+        if drawn[column] and gains[column] > most:
+            best_drawn, most = column, gains[column]
+    return best_drawn if best_drawn >= 0 else best
+
+
+@compiled
+def _subtract(raw: NDArray, rows: NDArray, steps: NDArray) -> None:
+    for output in range(len(steps)):
+        for place in range(len(rows)):
+            raw[np.uint32(rows[place]), output] -= steps[output]
+
+
+def route(matrix: NDArray, root: int, left: NDArray, *rules: NDArray) -> NDArray:
+    """The node that each row ends in. A right child comes straight after the left one."""
+    exits = np.empty(len(matrix), np.uint16)
+    _route(exits, matrix, root, left, *rules)
+    return exits
+
+
+@compiled
+def _route(
+    exits: NDArray,
     matrix: NDArray,
     root: int,
     left: NDArray,
@@ -217,9 +283,7 @@ def route(
     missing_left: NDArray,
     category_set: NDArray,
     category_sets: NDArray,
-) -> NDArray:
-    """The node that each row ends in. A right child comes straight after the left one."""
-    exits = np.empty(len(matrix), np.uint16)
+) -> None:
     for row in range(len(matrix)):
         node = root
         while left[node] >= 0:
@@ -227,10 +291,9 @@ def route(
             if category_set[node] < 0:
                 is_left = (value <= threshold[node]) | (is_left & (value != value))
             elif 0 <= value < category_sets.shape[1]:
-                is_left = category_sets[category_set[node], int(value)]
+                is_left = category_sets[category_set[node], np.int64(value)]
             node = left[node] + 1 - is_left
         exits[row] = node
-    return exits
 
 
 @compiled

@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
+from fairtrim.common.threads import one_blas_thread
+
 #: On fewer rows the compiled loops are so short that threads only wait for each other.
 ROWS_FOR_THREADS = 20_000
 MOST_THREADS, BATCHES_A_THREAD = 4, 4
@@ -42,6 +44,5 @@ def workers(n_rows: int, progress: bool) -> Iterator[Workers]:
     allowed = [pool["num_threads"] for pool in pools.select(user_api="openmp").info()]
     count = min([*allowed, MOST_THREADS]) if allowed and n_rows >= ROWS_FOR_THREADS else 1
     bar = tqdm(desc="Compressing", unit=" steps", delay=PATIENCE, leave=False, disable=not progress)
-    # BLAS would add in another order on each number of threads.
-    with bar, pools.limit(limits=1, user_api="blas"), ThreadPoolExecutor(count) as pool:
+    with bar, one_blas_thread(pools), ThreadPoolExecutor(count) as pool:
         yield Workers(count, pool.map if count > 1 else map, bar.update)

@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from fairtrim.common.seeds import derive_seed
+from fairtrim.common.threads import one_blas_thread
 from fairtrim.metrics.definitions import signed
 from fairtrim.representative.device import Device, Tile
 from fairtrim.representative.linear import logit, svm
@@ -71,7 +72,8 @@ class Oracle:
         xp = self.device.xp
         in_cell = xp.asarray(np.eye(N_CELLS)[self.population.cells[round_.test]])
         selected = xp.zeros((len(round_.samples), N_CELLS))
-        with threadpool_limits(1):  # the products are too small to share, and threads reorder sums
+        pools = ThreadpoolController()  # the products are too small to share
+        with one_blas_thread(pools), pools.select(user_api="openmp").limit(limits=1):
             for models, rows, predicted in self.model(round_, self.device):
                 selected[models] += predicted.astype(float) @ in_cell[rows]
         return self.device.to_host(selected)
