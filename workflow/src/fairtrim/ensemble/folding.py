@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtrim.ensemble.assembly import nodes_by_feature, recoded
+from fairtrim.ensemble.contract import Contract, as_groups
 from fairtrim.ensemble.inputs import Column, Inputs, plain_inputs
 from fairtrim.ensemble.tracing import Trace, Untraceable, trace
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble, nearest_decimals
@@ -54,7 +55,61 @@ def fold(trees: TreeModel, steps: Sequence[Any], raw: Any, transformed: Any) -> 
     ensemble = _on_raw_values(trees.ensemble, traces, columns)
     places = np.searchsorted(list(columns), [output.source for output in traces])
     feature = np.append(places, -1)[ensemble.feature]
-    return TreeModel(inputs, replace(ensemble, feature=feature), trees.task)
+    contract = _on_raw_columns(trees, traces, inputs.columns, places.tolist())
+    return TreeModel(inputs, replace(ensemble, feature=feature), trees.task, contract)
+
+
+def _on_raw_columns(
+    trees: TreeModel, traces: Sequence[Trace], columns: Sequence[Column], places: list[int]
+) -> Contract:
+    """The contract, said of the raw columns. `places` has the raw column of each trace.
+
+    A direction carries over if all the outputs of its column that the trees read share it. One that
+    does not, such as that of a single one-hot output, can be kept only behind the steps.
+    """
+    contract, read = trees.contract, defaultdict(list)
+    for feature in nodes_by_feature(trees.ensemble) or range(len(traces)):
+        if traces[feature].reads != "presence" or feature in contract.directions:
+            read[places[feature]].append(feature)
+    directions, ranks = {}, {}
+    for place in sorted({places[feature] for feature in contract.directions} & set(read)):
+        first, *others = read[place]
+        signs = {contract.directions.get(feature, 0) for feature in read[place]}
+        is_category = columns[place].kind == "category"
+        is_presence = any(traces[feature].reads == "presence" for feature in read[place])
+        if signs == {0}:
+            continue
+        if len(signs) > 1 or is_presence or (is_category and others):
+            if contract.is_inferred:
+                continue
+            raise Untraceable
+        directions[place] = signs.pop()
+        if is_category and (
+            trees.inputs.columns[first].kind != "category" or first in contract.ranks
+        ):
+            table = traces[first](_every_value(columns[place])).astype(float)
+            if first in contract.ranks:
+                table = np.array(contract.ranks[first], float)[
+                    np.nan_to_num(table, nan=-1).astype(int)
+                ]
+            ranks[place] = tuple(None if np.isnan(rank) else rank for rank in table.tolist())
+    groups = contract.interactions and as_groups(
+        [places[feature] for feature in group] for group in contract.interactions
+    )
+    unread = set(places) - {place for k, place in enumerate(places) if k not in contract.unread}
+    return replace(
+        contract,
+        directions=directions,
+        ranks=ranks,
+        interactions=groups,
+        unread=tuple(sorted(unread)),
+        missing_as={},
+        unseen_as={},
+    )
+
+
+def _every_value(column: Column) -> NDArray:
+    return np.fromiter([*column.categories, _UNSEEN, np.nan], object)
 
 
 def _as_read(output: Trace, column: Column, raw: Any, table: Inputs) -> Trace:
@@ -105,8 +160,7 @@ def _on_raw_values(
     for feature, nodes in nodes_by_feature(ensemble).items():
         output = traces[feature]
         if (column := columns[output.source]).kind == "category":
-            values = np.fromiter([*column.categories, _UNSEEN, np.nan], object)
-            tables[feature] = output(values).astype(float)
+            tables[feature] = output(_every_value(column)).astype(float)
             continue
         present, absent = output(np.array([np.pi, np.nan])).astype(ensemble.precision)
         missing_left[nodes] = ensemble.goes_left(nodes, np.full(len(nodes), absent))

@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from fairtrim.ensemble.contract import Contract
 from fairtrim.ensemble.inputs import Inputs
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.rows.task import Task
@@ -17,6 +18,8 @@ class TreeModel:
     inputs: Inputs
     ensemble: TreeEnsemble
     task: Task
+    #: Of a source, what its settings promise. Of a compressed model, what was proved of its trees.
+    contract: Contract = Contract()  # noqa: RUF009
 
     def scores(self, X: Any) -> NDArray:
         """Probabilities of shape (rows, classes), or for regression one number a row."""

@@ -16,6 +16,7 @@ from skops.io.exceptions import UnsupportedTypeException
 from fairtrim.common import artifacts
 from fairtrim.common.messages import listed
 from fairtrim.common.moved_names import MOVED
+from fairtrim.ensemble.contract import Contract
 from fairtrim.ensemble.inputs import Column, Inputs
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
@@ -87,7 +88,7 @@ def own_types() -> list[str]:
     >>> "fairtrim.ensemble.tree_model.TreeModel" in own_types()
     True
     """
-    parts = (TreeModel, TreeEnsemble, Inputs, Column, Task)
+    parts = (TreeModel, TreeEnsemble, Inputs, Column, Task, Contract)
     names = [f"{part.__module__}.{part.__name__}" for part in parts]
     return [*TRUSTED, *names, *(old for old, new in MOVED.items() if new in names)]
 

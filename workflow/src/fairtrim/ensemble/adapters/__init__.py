@@ -2,7 +2,8 @@
 
 A module defines three functions:
 
-- `read(model, X) -> TreeModel`, where `X` is a few rows as the model takes them;
+- `read(model, X) -> TreeModel`, where `X` is a few rows as the model takes them. Its
+  `contract` holds what the model's settings promise: see `contract.declared`;
 - `task(model) -> Task`, the classes and class weights, without reading the trees;
 - `scores(model, X)`, the library's own predictions, which `read` is checked against.
 

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from fairtrim.ensemble.adapters import sklearn
 from fairtrim.ensemble.assembly import ParsedTree, assemble, recoded, set_bits
+from fairtrim.ensemble.contract import Contract, as_groups, declared, shown_by
 from fairtrim.ensemble.inputs import NEARLY_ZERO, Inputs, plain_inputs
-from fairtrim.ensemble.tree_ensemble import Link
+from fairtrim.ensemble.tree_ensemble import Link, TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.rows.task import Task
 
@@ -38,7 +39,12 @@ _CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
 
 def read(model: Any, X: Any) -> TreeModel:
     """The trees up to the best iteration, which are those that `predict` uses."""
-    return read_text(getattr(model, "booster_", model).model_to_string(), X, task(model))
+    booster = getattr(model, "booster_", model)
+    # A booster that was loaded or unpickled leaves this setting out of its text.
+    groups = booster.params.get("interaction_constraints")
+    if not isinstance(groups, str):
+        groups = str([list(map(int, group)) for group in (() if groups is None else groups)])
+    return read_text(booster.model_to_string(), X, task(model), groups)
 
 
 def task(model: Any) -> Task:
@@ -75,8 +81,8 @@ def text_task(text: str, found: Task | None = None) -> Task:
     return found.reweighted((1, float(_setting(text, "scale_pos_weight") or 1)))
 
 
-def read_text(text: str, X: Any, found: Task) -> TreeModel:
-    """The model in a saved text."""
+def read_text(text: str, X: Any, found: Task, groups: str | None = None) -> TreeModel:
+    """The model in a saved text. `groups` are a booster's own interaction constraints."""
     if not _ENDING.search(text):
         raise ValueError("The text of this LightGBM model ends too soon.")
     header, *blocks = map(_fields, text.partition("\nend of trees")[0].split("\nTree="))
@@ -115,7 +121,22 @@ def read_text(text: str, X: Any, found: Task) -> TreeModel:
         columns[place] = replace(column, kind="category", categories=tuple(names), missing=None)
     ensemble = recoded(assemble(trees, np.zeros(n_outputs), link, "float64", codes), ordered)
     inputs = replace(inputs, columns=tuple(columns), pandas_categories=tuple(labelled))
-    return TreeModel(inputs, ensemble, found)
+    contract = _contract(header, _setting(text, "interaction_constraints") or groups, ensemble)
+    ranks = {
+        place: tuple(None if np.isnan(rank) else rank for rank in table.tolist())
+        for place, table in ordered.items()
+        if place in contract.directions
+    }
+    return TreeModel(inputs, ensemble, found, replace(contract, ranks=ranks))
+
+
+def _contract(header: dict[str, str], groups: str | None, ensemble: TreeEnsemble) -> Contract:
+    """The header has the directions, whichever of their names they were given under."""
+    contract = declared(_numbers(header, "monotone_constraints"))
+    if groups is None:  # a file that was loaded and saved again has lost them
+        return replace(contract, interactions=shown_by(ensemble).interactions)
+    listed = [re.findall(r"\d+", group) for group in re.findall(r"\[([\d, ]+)\]", groups)]
+    return replace(contract, interactions=as_groups(listed) if listed else None)
 
 
 def _fields(block: str) -> dict[str, str]:
@@ -180,8 +201,8 @@ def _pandas_categories(text: str, inputs: Inputs, coded: set[int], X: Any) -> di
     given = [dtypes.get(column.name, np.dtype(float)) for column in inputs.columns]
     typed = {place for place, dtype in enumerate(given) if isinstance(dtype, pd.CategoricalDtype)}
     words = {place for place, dtype in enumerate(given) if dtype.kind not in "biuf"}
-    declared = coded | set(map(int, re.findall(r"\d+", _setting(text, "categorical_feature"))))
-    for places in (typed, words, declared | words):
+    stated = coded | set(map(int, re.findall(r"\d+", _setting(text, "categorical_feature"))))
+    for places in (typed, words, stated | words):
         if len(places) == len(lists):
             return dict(zip(sorted(places), lists, strict=True))
     raise ValueError(

@@ -15,6 +15,7 @@ from sklearn.tree import BaseDecisionTree
 from sklearn.utils.class_weight import compute_class_weight
 
 from fairtrim.ensemble.assembly import ParsedTree, assemble, recoded, set_bits
+from fairtrim.ensemble.contract import Contract, declared, paths
 from fairtrim.ensemble.inputs import Inputs, plain_inputs
 from fairtrim.ensemble.tree_ensemble import Link, TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
@@ -44,9 +45,10 @@ def read(model: Any, X: Any) -> TreeModel:
     found = task(model)
     inputs = plain_inputs(model.n_features_in_, getattr(model, "feature_names_in_", None))
     if isinstance(model, _HISTOGRAM):
-        return TreeModel(*_histogram(model, replace(inputs, finite=False), found), found)
+        inputs, ensemble = _histogram(model, replace(inputs, finite=False), found)
+        return TreeModel(inputs, ensemble, found, _histogram_contract(model, inputs, ensemble))
     reader = _gradient if isinstance(model, _GRADIENT) else _averaging
-    return TreeModel(inputs, reader(model, found), found)
+    return TreeModel(inputs, reader(model, found), found, _contract(model))
 
 
 def task(model: Any) -> Task:
@@ -79,6 +81,36 @@ def bare_tree(member: Any) -> Any:
     if isinstance(member, Pipeline) and not any(hasattr(s, "transform") for s in member[:-1]):
         return member[-1]
     return member
+
+
+def _contract(model: Any) -> Contract:
+    """A bagged tree's directions are those of its own draw of columns, so the draws must agree."""
+    first = bare_tree(model.estimators_[0]) if hasattr(model, "estimators_features_") else model
+    directions = getattr(first, "monotonic_cst", None)
+    if directions is not None and first is not model:
+        drawn = np.concatenate(model.estimators_features_)
+        signs = np.tile(directions, len(model.estimators_))
+        found = [np.unique(signs[drawn == column]) for column in range(model.n_features_in_)]
+        directions = [own[0] if len(own) == 1 else 0 for own in found]
+    is_count = getattr(first, "criterion", None) == "poisson"  # which is never negative
+    return replace(declared(directions), link="exp" if is_count else None)
+
+
+def _histogram_contract(model: Any, inputs: Inputs, ensemble: TreeEnsemble) -> Contract:
+    directions, groups = model.monotonic_cst, model.interaction_cst
+    if isinstance(directions, Mapping):
+        directions = [directions.get(column.name, 0) for column in inputs.columns]
+    if isinstance(groups, str):
+        return replace(declared(directions), most_interacting=2 if groups == "pairwise" else 1)
+    if groups is None:
+        return declared(directions)
+    groups = [*groups, set(range(len(inputs.columns))).difference(*groups)]
+    contract = declared(directions, groups)
+    if model.is_categorical_ is None or all(map(contract.allows, paths(ensemble))):
+        return contract
+    # scikit-learn applied the groups after it had moved the categories to the front.
+    places = np.argsort(~model.is_categorical_, kind="stable")
+    return declared(directions, [places[list(group)] for group in groups])
 
 
 def _tree(fitted: Any, values: NDArray, output: int = 0) -> ParsedTree:

@@ -1,6 +1,7 @@
 """XGBoost's estimators and boosters, read from the document that it saves."""
 
 import json
+import re
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -14,6 +15,7 @@ from scipy.special import logit, softmax
 from fairtrim.ensemble import ubjson
 from fairtrim.ensemble.adapters import sklearn
 from fairtrim.ensemble.assembly import ParsedTree, assemble, recoded
+from fairtrim.ensemble.contract import Contract, declared, shown_by
 from fairtrim.ensemble.inputs import Column, plain_inputs
 from fairtrim.ensemble.tree_ensemble import Link
 from fairtrim.ensemble.tree_model import TreeModel
@@ -40,7 +42,8 @@ def read(model: Any, X: Any) -> TreeModel:
     is_estimator = hasattr(model, "get_booster")
     booster = model.get_booster() if is_estimator else model
     learner = ubjson.loads(bytes(booster.save_raw("ubj")))["learner"]
-    return read_learner(learner, X, task(model), is_estimator, getattr(model, "missing", None))
+    missing, contract = getattr(model, "missing", None), _contract(booster)
+    return read_learner(learner, X, task(model), is_estimator, missing, contract)
 
 
 def task(model: Any) -> Task:
@@ -81,9 +84,17 @@ def learner_task(learner: dict[str, Any]) -> Task:
 
 
 def read_learner(
-    learner: dict[str, Any], X: Any, found: Task, stop_at_best: bool, missing: float | None = None
+    learner: dict[str, Any],
+    X: Any,
+    found: Task,
+    stop_at_best: bool,
+    missing: float | None = None,
+    contract: Contract | None = None,
 ) -> TreeModel:
-    """The model in a saved document. An estimator stops at its best iteration, a Booster not."""
+    """The model in a saved document. An estimator stops at its best iteration, a Booster not.
+
+    The document records no constraint, so without a `contract` it is the one that the trees show.
+    """
     link, booster = _check(learner, found), learner["gradient_booster"]
     forest = booster.get("gbtree", booster)["model"]  # dart wraps a gbtree
     settings, n_trees = learner["learner_model_param"], len(forest["trees"])
@@ -114,7 +125,20 @@ def read_learner(
     intercept = logit(base) if link == "logistic" else np.log(base) if link == "exp" else base
     ensemble = recoded(assemble(trees, intercept, link, "float32", codes), marked)
     inputs = replace(inputs, columns=tuple(columns), pandas_categories=tuple(labelled))
-    return TreeModel(inputs, ensemble, found)
+    return TreeModel(inputs, ensemble, found, contract or shown_by(ensemble))
+
+
+def _contract(booster: Any) -> Contract | None:
+    """None for a booster that came from a file, which has lost its settings and its metrics."""
+    learner = json.loads(booster.save_config())["learner"]
+    trees = learner["gradient_booster"].get("gbtree", learner["gradient_booster"])
+    settings = trees.get("tree_train_param", {})
+    directions = [
+        int(sign) for sign in re.findall(r"-?\d+", settings.get("monotone_constraints", ""))
+    ]
+    groups = json.loads(settings.get("interaction_constraints") or "[]") or None
+    is_known = settings and (directions or groups or learner.get("metrics"))
+    return declared(directions, groups) if is_known else None
 
 
 def _weighted(classes: tuple[Any, ...], weight: float) -> Task:
