@@ -180,7 +180,9 @@ def _tree(block: dict[str, str], scale: float, output: int) -> ParsedTree:
         for array in (_numbers(block, "split_feature"), threshold, missing_left, left, right)
     )
     values = np.append(np.zeros(len(kind)), leaves)
-    return ParsedTree(feature, threshold, missing_left, left, right, values, output, sets)
+    counts = np.append(_numbers(block, "internal_count"), _numbers(block, "leaf_count"))
+    sizes = counts if len(counts) == len(values) else np.zeros(len(values))  # a tree of one leaf
+    return ParsedTree(feature, threshold, missing_left, left, right, values, output, sets, sizes)
 
 
 def _inputs(header: dict[str, str], X: Any) -> Inputs:

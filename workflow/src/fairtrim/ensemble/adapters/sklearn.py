@@ -21,7 +21,7 @@ from fairtrim.ensemble.tree_ensemble import Link, TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.rows.task import Task
 
-_AVERAGING = (
+AVERAGING = (
     BaseDecisionTree,
     sk.RandomForestClassifier,
     sk.RandomForestRegressor,
@@ -37,7 +37,7 @@ _HISTOGRAM = (sk.HistGradientBoostingClassifier, sk.HistGradientBoostingRegresso
 def read(model: Any, X: Any) -> TreeModel:
     """The model's trees. Anything else that follows scikit-learn's conventions is refused."""
     name = type(model).__name__
-    if not isinstance(model, _AVERAGING + _GRADIENT + _HISTOGRAM):
+    if not isinstance(model, AVERAGING + _GRADIENT + _HISTOGRAM):
         raise TypeError(
             f"{name} cannot be read as a sum of trees. fairtrim reads XGBoost, LightGBM, and "
             "scikit-learn's trees, forests, bagged trees, gradient boosting and histogram boosting."
@@ -117,7 +117,14 @@ def _tree(fitted: Any, values: NDArray, output: int = 0) -> ParsedTree:
     nodes = fitted.tree_
     left, right = nodes.children_left, nodes.children_right
     return ParsedTree(
-        nodes.feature, nodes.threshold, nodes.missing_go_to_left, left, right, values, output
+        nodes.feature,
+        nodes.threshold,
+        nodes.missing_go_to_left,
+        left,
+        right,
+        values,
+        output,
+        sizes=nodes.n_node_samples,
     )
 
 
@@ -181,6 +188,7 @@ def _histogram(model: Any, inputs: Inputs, found: Task) -> tuple[Inputs, TreeEns
                     node: set_bits(sets[nodes["bitset_idx"][node]])
                     for node in np.flatnonzero(nodes["is_categorical"]).tolist()
                 },
+                nodes["count"],
             )
             trees.append(tree)
     ensemble = assemble(trees, model._baseline_prediction, _link(model, found), "float64", codes)

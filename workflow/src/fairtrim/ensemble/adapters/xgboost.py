@@ -125,6 +125,7 @@ def read_learner(
     intercept = logit(base) if link == "logistic" else np.log(base) if link == "exp" else base
     ensemble = recoded(assemble(trees, intercept, link, "float32", codes), marked)
     inputs = replace(inputs, columns=tuple(columns), pandas_categories=tuple(labelled))
+    ensemble = replace(ensemble, sizes_are_hessians=True)
     return TreeModel(inputs, ensemble, found, contract or shown_by(ensemble))
 
 
@@ -191,6 +192,7 @@ def _tree(tree: dict[str, Any], weight: float, output: int) -> ParsedTree:
         conditions.astype(float) * weight,
         int(output),
         {number[node]: sets[node] for node in sets if number[node] >= 0 and left[node] >= 0},
+        np.array(tree["sum_hessian"], float)[order],
     )
 
 
