@@ -161,7 +161,7 @@ def test_the_pareto_table_leaves_out_what_is_beaten(ragged, ragged_page):
 def test_a_baseline_on_the_whole_model_is_shown_and_marked(ragged, ragged_page):
     markup = ragged_page.read_text(encoding="utf-8")
     rows = ragged.of("metrics", "b").query("model == 'boosted' and method == 'thresholds'")
-    shown = re.search(r"b · boosted .*? thresholds† (\S+)", text_of(markup, "unshrunk"))[1]
+    shown = re.search(r"b · boosted .*? thresholds† (\S+)", text_of(markup, "whole_model"))[1]
     assert shown == f"{rows['accuracy'].mean():.4f}"
     assert "thresholds† 0.250" in text_of(markup, "efficiency")
     assert "† thresholds: needs each person's group" in text_of(markup, "verdicts")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fairtrim.metrics.confusion import CELLS, rate
 from fairtrim.metrics.definitions import all_metrics, why_undefined
-from fairtrim.study.statistics.analysis_settings import Plan
+from fairtrim.study.statistics.analysis_settings import AnalysisPlan
 from fairtrim.study.statistics.anova import anova_tables
 from fairtrim.study.statistics.results import Results
 from fairtrim.study.statistics.tables import comparison_tables
@@ -114,7 +114,7 @@ def study(
     }
     rows = pd.DataFrame(rng.random((50, 3)), columns=footer["features"]).assign(flat=1.0)
     rows = rows.assign(label=rng.integers(0, 2, 50), group=rng.choice(groups, 50))
-    plan = Plan(
+    plan = AnalysisPlan(
         *(list(datasets), list(methods), list(levels), reference, score, list(gaps)),
         models=list(models),
         budgets=list(budgets),

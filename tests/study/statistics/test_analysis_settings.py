@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from fairtrim.common.bundle import WORKFLOW
-from fairtrim.study.statistics.analysis_settings import Plan, resolve
+from fairtrim.study.statistics.analysis_settings import AnalysisPlan, resolve
 
 SCHEMA = yaml.safe_load((WORKFLOW / "schemas/analysis.schema.yaml").read_text())
 DESCRIPTION = {
@@ -54,10 +54,10 @@ def test_a_large_study_draws_its_first_datasets_and_methods_and_the_reference():
 
 def test_any_metric_is_analysed_in_its_own_direction():
     found = resolved({"a": "rank"}, score="log_loss", gaps=["auc_difference", "mine"])
-    plan = Plan(**found["plan"])
+    plan = AnalysisPlan(**found["plan"])
     assert [plan.better(metric) for metric in plan.metrics] == [-1, -1, 1]
     assert "auc" not in plan.measured
-    assert "auc" in Plan(**resolved({"a": "rank"}, {"metrics": ["auc"]})["plan"]).measured
+    assert "auc" in AnalysisPlan(**resolved({"a": "rank"}, {"metrics": ["auc"]})["plan"]).measured
     with pytest.raises(ValueError, match="mine is the score, and cannot be a gap"):
         resolved({"a": "rank"}, score="mine", gaps=["mine"])
 

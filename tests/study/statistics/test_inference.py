@@ -5,7 +5,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import DescrStatsW
 
 from fairtrim.study.statistics.inference import (
-    Mean,
+    SplitMean,
     average_ranks,
     difference,
     holm,
@@ -42,7 +42,7 @@ def test_wilcoxon_equals_scipy_on_each_side_of_its_switches(n, kind):
 def test_no_difference_gives_p_of_one_and_no_pairs_give_none(n):
     values = np.array([np.zeros(n), np.full(n, np.nan)])
     np.testing.assert_array_equal(wilcoxon(values), [[1, np.nan], [0, np.nan]])
-    np.testing.assert_array_equal(Mean.of(values).p_value(0.3), [1, np.nan])
+    np.testing.assert_array_equal(SplitMean.of(values).p_value(0.3), [1, np.nan])
 
 
 def test_rounding_errors_make_no_difference():
@@ -71,7 +71,7 @@ def test_ranks_equal_scipys():
 
 def test_the_equivalence_bound_is_where_statsmodels_two_one_sided_tests_reach_5_percent():
     values = samples(10, "plain", 4) * [[1], [-1], [1], [-1]]
-    for row, bound in zip(values, Mean.of(values).equivalence_bound(0), strict=True):
+    for row, bound in zip(values, SplitMean.of(values).equivalence_bound(0), strict=True):
         assert DescrStatsW(row).ttost_mean(-bound, bound)[0] == pytest.approx(0.05)
 
 
@@ -81,7 +81,7 @@ def test_shapiro_needs_three_values_that_vary():
 
 def test_t_tests_equal_scipy_and_nadeau_and_bengios_formula():
     values = samples(10, "nulls", 6)
-    mean = Mean.of(values)
+    mean = SplitMean.of(values)
     plain = stats.ttest_1samp(values, 0, axis=1, nan_policy="omit")
     np.testing.assert_allclose(mean.p_value(0), plain.pvalue)
     np.testing.assert_allclose(mean.value + mean.margin(0), plain.confidence_interval().high)

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from fairtrim.common import artifacts
-from fairtrim.study.statistics.analysis_settings import Plan
+from fairtrim.study.statistics.analysis_settings import AnalysisPlan
 from fairtrim.study.statistics.results import Results
 from tests.study.statistics.studies import THESIS_GAPS, one, with_statistics
 
@@ -21,7 +21,9 @@ def read(name):
 
 
 def test_a_released_folder_is_analysed_as_one_forest():
-    plan = Plan(["loans"], ["random", "fair", "mine"], [70], "random", "accuracy", [*THESIS_GAPS])
+    plan = AnalysisPlan(
+        ["loans"], ["random", "fair", "mine"], [70], "random", "accuracy", [*THESIS_GAPS]
+    )
     footer = artifacts.read_meta(FOLDER / "datasets/loans.parquet")
     results = with_statistics(Results(plan, read, lambda name: footer, read))
     accuracy = read("metrics").pivot(index="split", columns="method", values="accuracy")

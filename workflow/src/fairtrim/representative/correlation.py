@@ -19,7 +19,7 @@ _NOISE = 1e-12
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CorrelationEstimate:
     """The correlations between the metrics, estimated from some rounds."""
 
     by_round: NDArray  #: (rounds, 16, 16)
@@ -28,7 +28,7 @@ class Estimate:
     apart: dict[str, str]  #: the metrics that have no correlation, and why
 
 
-def estimate(draws: pd.DataFrame) -> Estimate:
+def estimate(draws: pd.DataFrame) -> CorrelationEstimate:
     """Correlate the metrics within each round, and average over the rounds."""
     values = draws[list(SIGNED)]
     by_round = np.stack([pearson(rows.to_numpy()) for _, rows in values.groupby(draws["round"])])
@@ -41,7 +41,7 @@ def estimate(draws: pd.DataFrame) -> Estimate:
         for name in SIGNED
         if np.isnan(correlations.loc[name, name])
     }
-    return Estimate(by_round, correlations, errors, apart)
+    return CorrelationEstimate(by_round, correlations, errors, apart)
 
 
 def pearson(values: NDArray) -> NDArray:

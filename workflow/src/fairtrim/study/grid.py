@@ -8,7 +8,7 @@ from fairtrim.common.terms import BASE, FORESTS
 from fairtrim.study.own_metrics import own_metrics
 from fairtrim.study.score_names import DESCRIBED
 
-Study = Mapping[str, Any]
+Configuration = Mapping[str, Any]
 
 #: The methods that make new trees. Every other method is a pruner.
 KINDS = {
@@ -19,7 +19,7 @@ KINDS = {
 }
 
 
-class Cell(NamedTuple):
+class GridCell(NamedTuple):
     """One method on one model, at a level or at a budget."""
 
     model: str
@@ -37,28 +37,28 @@ def is_forest(model: Mapping[str, Any]) -> bool:
     return model["estimator"] in FORESTS
 
 
-def cells(study: Study) -> list[Cell]:
+def cells(study: Configuration) -> list[GridCell]:
     """Model by model: the whole model, and then each method at the sizes at which it can run."""
     found = []
     for model, settings in study["models"].items():
-        found.append(Cell(model, BASE, 0))
+        found.append(GridCell(model, BASE, 0))
         for method, entry in study["methods"].items():
             if entry.get("on") == BASE and kind_of(entry) == "baseline":
-                found.append(Cell(model, method, 0))
+                found.append(GridCell(model, method, 0))
                 continue
             if is_forest(settings) and not _needs_budget(entry):
-                found += [Cell(model, method, level) for level in _levels(study, entry)]
+                found += [GridCell(model, method, level) for level in _levels(study, entry)]
             if is_forest(settings) or kind_of(entry) != "pruner":
-                found += [Cell(model, method, budget=budget) for budget in study["budgets"]]
+                found += [GridCell(model, method, budget=budget) for budget in study["budgets"]]
     return found
 
 
-def left_out(study: Study) -> list[str]:
+def left_out(study: Configuration) -> list[str]:
     """A sentence for each reason why a method does not run on some model or at some size."""
     return list(_reasons(study))
 
 
-def describe(study: Study) -> dict[str, Any]:
+def describe(study: Configuration) -> dict[str, Any]:
     """The study's factors and metrics, as the footer of `metrics.parquet` gives them."""
     own = own_metrics(study["metrics"])
     return {
@@ -81,7 +81,7 @@ def describe(study: Study) -> dict[str, Any]:
     }
 
 
-def _levels(study: Study, entry: Mapping[str, Any]) -> list[int]:
+def _levels(study: Configuration, entry: Mapping[str, Any]) -> list[int]:
     """A baseline may name those of the study's levels at which it runs."""
     own = entry.get("levels") if kind_of(entry) == "baseline" else None
     return [level for level in study["levels"] if own is None or level in own]
@@ -91,7 +91,7 @@ def _needs_budget(entry: Mapping[str, Any]) -> bool:
     return entry["method"] in ("compress", "reductions")
 
 
-def _reasons(study: Study) -> Iterator[str]:
+def _reasons(study: Configuration) -> Iterator[str]:
     methods = study["methods"]
     boosted = [label for label, model in study["models"].items() if not is_forest(model)]
     pruners = [label for label in methods if kind_of(methods[label]) == "pruner"]

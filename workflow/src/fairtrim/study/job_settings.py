@@ -37,7 +37,7 @@ class JobSettings:
         return range(n_splits(self.study))
 
     @cached_property
-    def cells(self) -> list[grid.Cell]:
+    def cells(self) -> list[grid.GridCell]:
         return grid.cells(self.study)
 
     def models_of(self, *, forests: bool) -> str:

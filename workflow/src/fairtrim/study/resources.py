@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-Request = Callable[..., int]
+ResourceFunction = Callable[..., int]
 Amount = float | Callable[[Any], float]
 
 #: Snakemake and Python themselves, on a compute node.
@@ -12,17 +12,17 @@ _OVERHEAD_MB = 600
 _OVERHEAD_MINUTES = 10
 
 
-def memory(fixed: Amount = 0, per_input_mb: Amount = 0) -> Request:
+def memory(fixed: Amount = 0, per_input_mb: Amount = 0) -> ResourceFunction:
     """`resources.mem_mb`. An amount is a number, or a function of the wildcards."""
     return _request(_OVERHEAD_MB, fixed, per_input_mb)
 
 
-def minutes(fixed: Amount = 0, per_input_mb: Amount = 0) -> Request:
+def minutes(fixed: Amount = 0, per_input_mb: Amount = 0) -> ResourceFunction:
     """`resources.runtime`. An amount is a number, or a function of the wildcards."""
     return _request(_OVERHEAD_MINUTES, fixed, per_input_mb)
 
 
-def _request(overhead: float, *amounts: Amount) -> Request:
+def _request(overhead: float, *amounts: Amount) -> ResourceFunction:
     def request(wildcards: Any, input: Any, attempt: int) -> int:
         fixed, per_mb = (amount(wildcards) if callable(amount) else amount for amount in amounts)
         size = sum(Path(path).stat().st_size for path in input) / 2**20 if per_mb else 0

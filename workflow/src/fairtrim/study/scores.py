@@ -17,7 +17,7 @@ from fairtrim.study.score_metrics import Ranked
 from fairtrim.study.score_names import CHANGED, DESCRIBED, OF_SCORES, SCORE_GAPS
 from fairtrim.study.tested import Tested
 
-Row = dict[str, Any]
+MetricRow = dict[str, Any]
 
 
 def dataset_attributes(footer: Mapping[str, Any]) -> list[Attribute]:
@@ -30,7 +30,7 @@ def dataset_attributes(footer: Mapping[str, Any]) -> list[Attribute]:
     return arrange(columns, footer.get("attributes", STUDY.attributes))
 
 
-class Scorer:
+class MetricRows:
     """Every metric of one model on one set of rows. Groups of under `least` rows are in no gap."""
 
     def __init__(self, tested: Tested, least: float, own: Mapping[str, OwnMetric]) -> None:
@@ -40,7 +40,7 @@ class Scorer:
         self.overall = dict(zip(OF_SCORES, self.ranked.metrics(), strict=True))
         self.overall[CHANGED] = changed / (tested.weights.sum() or np.nan)
 
-    def row(self, attribute: Attribute | None = None, privileged: str | None = None) -> Row:
+    def row(self, attribute: Attribute | None = None, privileged: str | None = None) -> MetricRow:
         """The metrics and the counts, by the rows' own groups or by an attribute of those."""
         tested, least = self.tested, self.least
         groups = attribute.codes[tested.groups] if attribute else tested.groups
@@ -62,7 +62,9 @@ class Scorer:
             **dict(zip(CELLS, counts.T, strict=True)),
         }
 
-    def sensitive_rows(self, attributes: Sequence[Attribute], privileged: str) -> dict[str, Row]:
+    def sensitive_rows(
+        self, attributes: Sequence[Attribute], privileged: str
+    ) -> dict[str, MetricRow]:
         """The dataset's own row under the empty name and, if it has several attributes, each one's.
 
         With several, the dataset's row has the widest of each gap.
@@ -90,7 +92,7 @@ class Scorer:
         return {name: metric(*columns, np.ones(len(rows))) for name, metric in self.own.items()}
 
 
-def null_row(reason: str, own: Mapping[str, OwnMetric]) -> Row:
+def null_row(reason: str, own: Mapping[str, OwnMetric]) -> MetricRow:
     """The row of a model that could not be made."""
     metrics = (*METRICS, *DESCRIBED, *own)
     return {

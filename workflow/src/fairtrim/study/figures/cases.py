@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fairtrim.display.palette import short
 from fairtrim.study.figures.marks import UNPRUNED, Mark, marks
 from fairtrim.study.figures.style import SEQUENTIAL
-from fairtrim.study.statistics.analysis_settings import FOREST, Plan
+from fairtrim.study.statistics.analysis_settings import FOREST, AnalysisPlan
 from fairtrim.study.statistics.results import Results
 
 
@@ -25,7 +25,7 @@ class Case:
     part: Results
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> AnalysisPlan:
         return self.part.plan
 
     @property
@@ -95,7 +95,7 @@ def cases(study: Results) -> list[Case]:
     return [Case(study, part) for part in study.parts()]
 
 
-def method_marks(plan: Plan) -> dict[str, Mark]:
+def method_marks(plan: AnalysisPlan) -> dict[str, Mark]:
     return marks(plan.methods, plan.reference)
 
 
@@ -108,7 +108,7 @@ def unpruned(model: str) -> str:
     return "unpruned forest" if model == FOREST else "unpruned model"
 
 
-def titled(plan: Plan, dataset: str | None, model: str, text: str) -> str:
+def titled(plan: AnalysisPlan, dataset: str | None, model: str, text: str) -> str:
     """A title that names the dataset, and the model if the study has several."""
     names = [short(name, 36) for name in (dataset, len(plan.models) > 1 and model) if name]
     return f"{', '.join(names)}: {text}" if names else text[0].upper() + text[1:]

@@ -14,14 +14,14 @@ from fairtrim.study.figures.critical_difference import critical_difference
 from fairtrim.study.figures.marks import UNPRUNED, dots
 from fairtrim.study.figures.style import NamedFigure, Sheets, explain
 from fairtrim.study.statistics.analysis_settings import BANDS
-from fairtrim.study.statistics.inference import Mean
+from fairtrim.study.statistics.inference import SplitMean
 from fairtrim.study.statistics.responses import tradeoff_ratios
 from fairtrim.study.statistics.results import Results
 
 
 def draw(results: Results) -> Iterator[NamedFigure]:
     for case in cases(results):
-        pruned, base = (Mean.of(side).value for side in case.values)
+        pruned, base = (SplitMean.of(side).value for side in case.values)
         ratios = tradeoff_ratios(case.part)
         for at, dataset in enumerate(case.plan.datasets):
             wins, where = case.part.of("wins", dataset), case.where(dataset)

@@ -13,7 +13,7 @@ from fairtrim.study.figures import charts
 from fairtrim.study.figures.cases import rows_of, titled, unpruned
 from fairtrim.study.figures.marks import dots
 from fairtrim.study.figures.style import NamedFigure, Sheets, explain, fitting
-from fairtrim.study.statistics.analysis_settings import Plan
+from fairtrim.study.statistics.analysis_settings import AnalysisPlan
 from fairtrim.study.statistics.results import Results
 
 MOST_GROUPS, MOST_FEATURES, MOST_ROWS = 12, 14, 50_000
@@ -92,7 +92,7 @@ def _features(results: Results, dataset: str) -> Sheets:
     return sheets
 
 
-def _base_boxes(plan: Plan, model: str, base: pd.DataFrame) -> Sheets:
+def _base_boxes(plan: AnalysisPlan, model: str, base: pd.DataFrame) -> Sheets:
     title = titled(plan, None, model, f"the {unpruned(model)} across splits")
     sheets = Sheets(title, len(plan.metrics), 4, (max(1.6, 0.6 + 0.2 * len(plan.datasets)), 2))
     places = np.arange(len(plan.datasets))
@@ -108,7 +108,7 @@ def _base_boxes(plan: Plan, model: str, base: pd.DataFrame) -> Sheets:
     return sheets
 
 
-def _base_spider(plan: Plan, model: str, base: pd.DataFrame) -> Sheets:
+def _base_spider(plan: AnalysisPlan, model: str, base: pd.DataFrame) -> Sheets:
     means = base.groupby("dataset")[plan.gaps].mean().loc[plan.datasets]
     title = titled(plan, None, model, f"the {unpruned(model)}'s mean gaps")
     sheets = Sheets(title, len(plan.datasets), 3, (2.2, 2.2))

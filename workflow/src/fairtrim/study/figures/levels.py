@@ -13,7 +13,7 @@ from fairtrim.study.figures import charts
 from fairtrim.study.figures.cases import Case, cases, method_marks, rows_of, titled, unpruned
 from fairtrim.study.figures.marks import SHADE, UNPRUNED, Mark, dots
 from fairtrim.study.figures.style import NamedFigure, Sheets, explain, fitting, runs
-from fairtrim.study.statistics.inference import Mean
+from fairtrim.study.statistics.inference import SplitMean
 from fairtrim.study.statistics.ranges import clipped
 from fairtrim.study.statistics.results import Results
 
@@ -24,7 +24,7 @@ def draw(results: Results) -> Iterator[NamedFigure]:
     for case in cases(results):
         pruned, base = case.values
         for at, dataset in enumerate(case.plan.datasets):
-            means, whole = Mean.of(pruned[at]), Mean.of(base[at, 0, 0]).value
+            means, whole = SplitMean.of(pruned[at]), SplitMean.of(base[at, 0, 0]).value
             margins, where = means.margin(results.overlap[at]), case.where(dataset)
             yield from _lines(case, dataset, means.value, margins, whole).named("lines", *where)
             yield from _changes(case, dataset).named("changes", *where)

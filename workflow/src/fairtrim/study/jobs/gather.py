@@ -26,7 +26,7 @@ _BOUNDS = {
 _CHOSEN = ["split", "kept_indices", "status", "details"]
 _DESCRIBED = ("models", "methods", "metrics", "cells", "left_out")
 
-Cell = dict[str, Any]
+CellKeys = dict[str, Any]
 
 
 def run(job: Job) -> None:
@@ -73,7 +73,7 @@ def _tables(job: Job, dataset: str) -> dict[str, pd.DataFrame]:
     }
 
 
-def _stacked(tables: list[tuple[Cell, pa.Table]]) -> pd.DataFrame:
+def _stacked(tables: list[tuple[CellKeys, pa.Table]]) -> pd.DataFrame:
     """The cells' rows behind their keys. A column that an older file lacks is null there."""
     cells, parts = zip(*tables, strict=True)
     frame = pa.concat_tables(parts, promote_options="permissive").to_pandas()

@@ -17,12 +17,12 @@ from fairtrim.study.forest_bytes import forest_bytes
 from fairtrim.study.job import Job
 from fairtrim.study.own_metrics import own_metrics
 from fairtrim.study.predictions import NONE_FITS, Predicted, none_fits, read_predicted
-from fairtrim.study.scores import Scorer, dataset_attributes, null_row
+from fairtrim.study.scores import MetricRows, dataset_attributes, null_row
 from fairtrim.study.tested import LabelledRows, Tested, base_predicted, tested_selection
 from fairtrim.votes.stored import StoredVotes
 
 
-class Model(NamedTuple):
+class SplitModel(NamedTuple):
     """One split's model. `tested` is by audited attribute, and empty if no model fits."""
 
     tested: dict[str, Tested]
@@ -46,11 +46,11 @@ def run(job: Job) -> None:
         with job.timing("work"):
             scored = {}
             for name, tested in model.tested.items():
-                scorer, names[name] = Scorer(tested, least, own), tested.names
+                measured, names[name] = MetricRows(tested, least, own), tested.names
                 if name:
-                    scored[name] = scorer.row()
+                    scored[name] = measured.row()
                 else:
-                    scored |= scorer.sensitive_rows(attributes, dataset["privileged"])
+                    scored |= measured.sensitive_rows(attributes, dataset["privileged"])
             if model.has_bounds:
                 from fairtrim.study.bound_checks import check_bounds  # loads pandas
 
@@ -66,7 +66,7 @@ def run(job: Job) -> None:
     job.write(layout.SCORES, table, footer)
 
 
-def _selections(job: Job, dataset: Mapping[str, Any]) -> Iterator[Model]:
+def _selections(job: Job, dataset: Mapping[str, Any]) -> Iterator[SplitModel]:
     parts = {"": "test"} | {name: f"audit/{name}" for name in dataset["audit_by"]}
     for split in range(job.settings["n_splits"]):
         stored = StoredVotes(job.path(layout.VOTES, split=split))
@@ -86,7 +86,7 @@ def _selections(job: Job, dataset: Mapping[str, Any]) -> Iterator[Model]:
             "predict_us": tree_times[kept].sum(),
         }
         tested = {name: tested_selection(stored, part, selection) for name, part in parts.items()}
-        yield Model(tested, costs, selection.details, selection.status.startswith("bounds_"))
+        yield SplitModel(tested, costs, selection.details, selection.status.startswith("bounds_"))
 
 
 def _summary(job: Job, split: int, stored: StoredVotes) -> Any:
@@ -97,7 +97,7 @@ def _summary(job: Job, split: int, stored: StoredVotes) -> Any:
     return forest_summary(job, split)
 
 
-def _predictions(job: Job, dataset: Mapping[str, Any]) -> Iterator[Model]:
+def _predictions(job: Job, dataset: Mapping[str, Any]) -> Iterator[SplitModel]:
     rows = LabelledRows(job, dataset)
     for split in range(job.settings["n_splits"]):
         model = base = base_predicted(job, split)
@@ -109,11 +109,11 @@ def _predictions(job: Job, dataset: Mapping[str, Any]) -> Iterator[Model]:
             yield _absent(model)
         else:
             tested = rows.tested(split, model, base)
-            yield Model(tested, model.costs, model.details, "constraints" in model.details)
+            yield SplitModel(tested, model.costs, model.details, "constraints" in model.details)
 
 
-def _absent(model: Predicted) -> Model:
-    return Model({}, model.costs, model.details)
+def _absent(model: Predicted) -> SplitModel:
+    return SplitModel({}, model.costs, model.details)
 
 
 def _column(values: list[Any]) -> pa.Array:

@@ -9,12 +9,12 @@ from fairtrim.study import layout
 from fairtrim.study.job import Job
 from fairtrim.study.jobs.results import open_results
 from fairtrim.study.report import contents, page, provenance, representative
-from fairtrim.study.statistics.analysis_settings import Plan
+from fairtrim.study.statistics.analysis_settings import AnalysisPlan
 
 
 def run(job: Job) -> None:
     results, settings = open_results(job), job.settings
-    drawn, configuration = Plan(**settings["drawn"]), settings["configuration"]
+    drawn, configuration = AnalysisPlan(**settings["drawn"]), settings["configuration"]
     datasets = page.detailed(results.plan, drawn)
     folders, to_watch = list(map(Path, settings["figures"])), None
     if configuration["representative"]:

@@ -7,7 +7,7 @@ import pandas as pd
 from fairtrim.common import artifacts
 from fairtrim.study import layout
 from fairtrim.study.job import Job
-from fairtrim.study.statistics.analysis_settings import Plan
+from fairtrim.study.statistics.analysis_settings import AnalysisPlan
 from fairtrim.study.statistics.results import Results
 
 _GATHERED = {
@@ -30,7 +30,7 @@ def open_results(job: Job) -> Results:
         return artifacts.read(path).to_pandas()
 
     return Results(
-        Plan(**job.settings["plan"]),
+        AnalysisPlan(**job.settings["plan"]),
         read,
         describe=cache(lambda name: artifacts.read_meta(job.path(layout.DATASET, dataset=name))),
         rows=lambda name: artifacts.read(job.path(layout.DATASET, dataset=name)).to_pandas(),

@@ -23,7 +23,7 @@ _LETTER = 4.8
 
 
 @dataclass(frozen=True)
-class Cell:
+class TableCell:
     """LaTeX, with the points that it is wide at most, and its number of lines."""
 
     latex: str
@@ -31,15 +31,15 @@ class Cell:
     lines: int = 1
     is_number: bool = False
 
-    def bold(self) -> "Cell":
+    def bold(self) -> "TableCell":
         return replace(self, latex=rf"{{\boldmath{self.latex}}}", points=1.16 * self.points)
 
-    def marked(self, *marks: str) -> "Cell":
+    def marked(self, *marks: str) -> "TableCell":
         """With marks that hang into the margin, so that the digits stay in line."""
         raised = "".join(f"{{{mark}}}" for mark in marks if mark)
         return replace(self, latex=rf"{self.latex}\rlap{{$^{{{raised}}}$}}") if raised else self
 
-    def beside(self, other: "Cell") -> "Cell":
+    def beside(self, other: "TableCell") -> "TableCell":
         """With another cell after it in brackets, if both have a value."""
         if MISSING in (self, other):
             return self
@@ -47,33 +47,33 @@ class Cell:
         return replace(self, latex=f"{self.latex} ({other.latex})", points=points)
 
 
-MISSING = Cell("--", 2 * _LETTER, is_number=True)
+MISSING = TableCell("--", 2 * _LETTER, is_number=True)
 
 
-def text(value: object, letters: int = 24, side: str = "l", anchor: str = "t") -> Cell:
+def text(value: object, letters: int = 24, side: str = "l", anchor: str = "t") -> TableCell:
     """Words on lines as wide as so many letters. `anchor` aligns the top or the bottom line."""
     wrappings = (textwrap.wrap(str(value), most) or [""] for most in range(letters, 0, -1))
     lines = next(each for each in wrappings if max(map(_points, each)) <= 1.1 * _LETTER * letters)
     latex = r" \\ ".join(map(escape, lines))
     if len(lines) > 1:
         latex = rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{latex}\end{{tabular}}"
-    return Cell(latex, max(map(_points, lines)), len(lines))
+    return TableCell(latex, max(map(_points, lines)), len(lines))
 
 
-def number(value: float, spec: str = "z.3f") -> Cell:
+def number(value: float, spec: str = "z.3f") -> TableCell:
     """A number in a format of Python's."""
     if pd.isna(value):
         return MISSING
     plain = format(value, spec)
     latex = plain.replace(",", "{,}").replace("%", r"\%").replace("inf", r"\infty")
-    return Cell(f"${latex}$", _points(plain.replace("-", "−")), is_number=True)
+    return TableCell(f"${latex}$", _points(plain.replace("-", "−")), is_number=True)
 
 
-def p_value(p: float) -> Cell:
-    return Cell("$<0.001$", _points("< 0.001"), is_number=True) if p < 0.001 else number(p)
+def p_value(p: float) -> TableCell:
+    return TableCell("$<0.001$", _points("< 0.001"), is_number=True) if p < 0.001 else number(p)
 
 
-def interval(mean: float, low: float, high: float, digits: int, sign: str = "") -> Cell:
+def interval(mean: float, low: float, high: float, digits: int, sign: str = "") -> TableCell:
     """Mean ± margin, or mean [low, high] if the interval was cut at the end of a range."""
     cell = number(mean, f"{sign}z.{digits}f")
     if pd.isna(mean) or pd.isna(low):

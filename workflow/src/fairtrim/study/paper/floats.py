@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
-from fairtrim.study.paper.cells import MISSING, Cell, text
+from fairtrim.study.paper.cells import MISSING, TableCell, text
 
-#: A row's cells by their headings.
-Row = Mapping[str, Cell]
+#: A printed row's cells by their headings.
+Row = dict[str, TableCell]
 
 #: Points of a column and of the page in `\documentclass[twocolumn]{article}`, the narrowest usual.
 COLUMN, PAGE = 229, 469
 _BETWEEN, _MOST_LINES, _HEADING_LETTERS = 9, 40, 12
 #: LaTeX holds back only so many floats before it gives up.
 _MOST_WAITING = 18
-_EMPTY = Cell("", 0)
+_EMPTY = TableCell("", 0)
 
 
 def floats(rows: Sequence[Row], stubs: int, caption: str, label: str) -> Iterator[str]:
@@ -66,9 +66,9 @@ def _side_by_side(points: Mapping[str, float], stubs: int) -> list[list[str]]:
     return groups
 
 
-def _pieces(body: list[tuple[Cell, ...]]) -> Iterator[list[tuple[Cell, ...]]]:
+def _pieces(body: list[tuple[TableCell, ...]]) -> Iterator[list[tuple[TableCell, ...]]]:
     """Runs of rows that fit a page. Rows with the same first cell stay together if they can."""
-    piece: list[tuple[Cell, ...]] = []
+    piece: list[tuple[TableCell, ...]] = []
     used = 0.0
     for _, same in groupby(body, lambda row: row[0]):
         block = [(row, max(cell.lines for cell in row)) for row in same]
@@ -84,9 +84,9 @@ def _pieces(body: list[tuple[Cell, ...]]) -> Iterator[list[tuple[Cell, ...]]]:
     yield piece
 
 
-def _lines(rows: list[tuple[Cell, ...]], stubs: int) -> Iterator[str]:
+def _lines(rows: list[tuple[TableCell, ...]], stubs: int) -> Iterator[str]:
     """A stub is named once for the rows that share it, and a space sets off each first one."""
-    before: tuple[Cell, ...] = ()
+    before: tuple[TableCell, ...] = ()
     for row in rows:
         same = sum(row[:count] == before[:count] for count in range(1, stubs))
         if before and stubs > 1 and not same:
@@ -95,5 +95,5 @@ def _lines(rows: list[tuple[Cell, ...]], stubs: int) -> Iterator[str]:
         before = row
 
 
-def _line(cells: Iterable[Cell]) -> str:
+def _line(cells: Iterable[TableCell]) -> str:
     return " & ".join(cell.latex for cell in cells) + r" \\"

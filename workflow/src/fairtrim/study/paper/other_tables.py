@@ -2,14 +2,15 @@
 
 from fairtrim.display.palette import size_title
 from fairtrim.study.paper import cells
-from fairtrim.study.paper.cells import MISSING, Cell, number, text
-from fairtrim.study.paper.results_tables import Record, Row, method, size, wide
-from fairtrim.study.statistics.analysis_settings import ALPHA, BANDS, Plan
+from fairtrim.study.paper.cells import MISSING, TableCell, number, text
+from fairtrim.study.paper.floats import Row
+from fairtrim.study.paper.results_tables import Record, method, size, wide
+from fairtrim.study.statistics.analysis_settings import ALPHA, BANDS, AnalysisPlan
 
 
-def wins(records: list[Record], plan: Plan) -> list[Row]:
-    def pair(won: int, lost: int) -> Cell:
-        return Cell(f"{won}/{lost}", 4.3 * len(f"{won}/{lost}"), is_number=True)
+def wins(records: list[Record], plan: AnalysisPlan) -> list[Row]:
+    def pair(won: int, lost: int) -> TableCell:
+        return TableCell(f"{won}/{lost}", 4.3 * len(f"{won}/{lost}"), is_number=True)
 
     return wide(
         records,
@@ -20,8 +21,8 @@ def wins(records: list[Record], plan: Plan) -> list[Row]:
     )
 
 
-def verdicts(records: list[Record], plan: Plan) -> list[Row]:
-    def at(level: int | None, budget: int | None) -> Cell:
+def verdicts(records: list[Record], plan: AnalysisPlan) -> list[Row]:
+    def at(level: int | None, budget: int | None) -> TableCell:
         return size({"level": level, "budget": budget}) if level or budget else text("none")
 
     return [
@@ -37,7 +38,7 @@ def verdicts(records: list[Record], plan: Plan) -> list[Row]:
     ]
 
 
-def trends(records: list[Record], plan: Plan) -> list[Row]:
+def trends(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     return wide(
         records,
         lambda r: number(r["rho"], "z.2f"),
@@ -45,7 +46,7 @@ def trends(records: list[Record], plan: Plan) -> list[Row]:
     )
 
 
-def composition(records: list[Record], plan: Plan) -> list[Row]:
+def composition(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     return [
         {
             "Dataset": text(r["dataset"]),
@@ -58,8 +59,8 @@ def composition(records: list[Record], plan: Plan) -> list[Row]:
     ]
 
 
-def anova(records: list[Record], plan: Plan) -> list[Row]:
-    def p(value: float | None) -> Cell:
+def anova(records: list[Record], plan: AnalysisPlan) -> list[Row]:
+    def p(value: float | None) -> TableCell:
         if value is None:
             return MISSING
         return cells.p_value(value).marked(cells.SIGNIFICANT * (value < ALPHA))
@@ -78,7 +79,7 @@ def anova(records: list[Record], plan: Plan) -> list[Row]:
     ]
 
 
-def notes(records: list[Record], plan: Plan) -> list[Row]:
+def notes(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     rows = []
     for r in records:
         kind = r["sized_by"] and f"{r['sized_by']}s"

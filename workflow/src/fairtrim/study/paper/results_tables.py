@@ -11,24 +11,24 @@ from fairtrim.common.terms import BASE
 from fairtrim.display.palette import metric_title, size_title
 from fairtrim.metrics.names import SIGNED
 from fairtrim.study.paper import cells
-from fairtrim.study.paper.cells import MISSING, Cell, number, text
-from fairtrim.study.statistics.analysis_settings import Plan
+from fairtrim.study.paper.cells import MISSING, TableCell, number, text
+from fairtrim.study.paper.floats import Row
+from fairtrim.study.statistics.analysis_settings import AnalysisPlan
 from fairtrim.study.statistics.results import size_of
 
-#: A row of a table under stats/, and a printed one.
+#: A row of a table under stats/.
 Record = dict[str, Any]
-Row = dict[str, Cell]
 
 _OUTCOMES = {"better": cells.BETTER, "worse": cells.WORSE, "equivalent": cells.EQUIVALENT}
 _STATUSES = {"safe": cells.BETTER, "harmful": cells.WORSE}
 _RATES = {"error_rate": "Error rate", "tpr": "True-positive rate", "fpr": "False-positive rate"}
 
 
-def method(label: str) -> Cell:
+def method(label: str) -> TableCell:
     return text("unpruned" if label == BASE else label)
 
 
-def size(record: Record) -> Cell:
+def size(record: Record) -> TableCell:
     """A budget or a level with its unit. A model that is kept whole has neither."""
     if pd.notna(record["budget"]):
         return text(f"{int(record['budget']):,} nodes")
@@ -48,7 +48,7 @@ def by_size(records: Iterable[Record]) -> list[Record]:
 
 def wide(
     records: Iterable[Record],
-    cell: Callable[[Record], Cell],
+    cell: Callable[[Record], TableCell],
     heading: Callable[[Record], str] = lambda record: size_title(record["metric"]),
     stub: Callable[[Record], Row] = scenario,
 ) -> list[Row]:
@@ -56,14 +56,14 @@ def wide(
 
     A row without any value is left out.
     """
-    rows: dict[tuple[Cell, ...], Row] = {}
+    rows: dict[tuple[TableCell, ...], Row] = {}
     for record in records:
         first = stub(record)
         rows.setdefault(tuple(first.values()), first)[heading(record)] = cell(record)
     return [row for key, row in rows.items() if {*list(row.values())[len(key) :]} != {MISSING}]
 
 
-def intervals(records: list[Record], mean: str, across: str = "metric") -> Callable[..., Cell]:
+def intervals(records: list[Record], mean: str, across: str = "metric") -> Callable[..., TableCell]:
     """A function that prints a record's interval, with the same digits throughout a column."""
     columns = defaultdict(list)
     for record in records:
@@ -87,7 +87,7 @@ def won(record: Record) -> str:
     return cells.BETTER if record["winner_corrected"] == record["method"] else cells.WORSE
 
 
-def summary(records: list[Record], plan: Plan) -> list[Row]:
+def summary(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     """Needs the `versus` and `winner_corrected` of the paired tests beside each mean."""
     printed, rivals = intervals(records, "mean"), defaultdict(list)
     for record in records:
@@ -98,7 +98,7 @@ def summary(records: list[Record], plan: Plan) -> list[Row]:
         mean, metric = np.array(record["mean"]), record["metric"]
         return plan.better(metric) * float(size_of(mean, metric) if metric in SIGNED else mean)
 
-    def cell(record: Record) -> Cell:
+    def cell(record: Record) -> TableCell:
         shown, others = printed(record), rivals[size(record), record["metric"]]
         if record["mean"] is None:
             return MISSING
@@ -122,7 +122,7 @@ def summary(records: list[Record], plan: Plan) -> list[Row]:
     return rows
 
 
-def paired(records: list[Record], plan: Plan) -> list[Row]:
+def paired(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     printed = intervals(records, "mean_difference")
     return wide(
         by_size(records),
@@ -130,7 +130,7 @@ def paired(records: list[Record], plan: Plan) -> list[Row]:
     )
 
 
-def retraining(records: list[Record], plan: Plan) -> list[Row]:
+def retraining(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     printed = intervals(records, "mean_difference")
     return wide(
         by_size(records),
@@ -139,8 +139,8 @@ def retraining(records: list[Record], plan: Plan) -> list[Row]:
     )
 
 
-def safety(records: list[Record], plan: Plan) -> list[Row]:
-    def cell(record: Record) -> Cell:
+def safety(records: list[Record], plan: AnalysisPlan) -> list[Row]:
+    def cell(record: Record) -> TableCell:
         bound = record["low" if plan.better(record["metric"]) > 0 else "high"]
         shown = number(record["change"], "+z.4f").beside(number(bound, "+z.4f"))
         return shown.marked(_STATUSES.get(record["status"], ""))
@@ -148,11 +148,11 @@ def safety(records: list[Record], plan: Plan) -> list[Row]:
     return wide(by_size(records), cell)
 
 
-def group_changes(records: list[Record], plan: Plan) -> list[Row]:
+def group_changes(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     printed = intervals(records, "change", "rate")
     order = {label: at for at, label in enumerate(plan.methods)}
 
-    def cell(record: Record) -> Cell:
+    def cell(record: Record) -> TableCell:
         shown = record["low"] is not None and not record["low"] <= 0 <= record["high"]
         return printed(record).marked(cells.SIGNIFICANT * shown)
 
@@ -165,13 +165,13 @@ def group_changes(records: list[Record], plan: Plan) -> list[Row]:
     )
 
 
-def ranks(records: list[Record], plan: Plan) -> list[Row]:
+def ranks(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     rows = []
     for name in dict.fromkeys(map(size, records)):
         own = [r for r in records if size(r) == name and r["table_rank"] is not None]
         best = {r["metric"]: r["table_rank"] for r in sorted(own, key=lambda r: -r["table_rank"])}
 
-        def cell(record: Record, best: dict[str, float] = best) -> Cell:
+        def cell(record: Record, best: dict[str, float] = best) -> TableCell:
             rank = number(record["table_rank"], ".2f")
             rank = rank.bold() if record["table_rank"] == best[record["metric"]] else rank
             return rank.beside(number(record["mean"]))
@@ -188,8 +188,8 @@ def ranks(records: list[Record], plan: Plan) -> list[Row]:
     return rows
 
 
-def posthoc(records: list[Record], plan: Plan) -> list[Row]:
-    def cell(record: Record) -> Cell:
+def posthoc(records: list[Record], plan: AnalysisPlan) -> list[Row]:
+    def cell(record: Record) -> TableCell:
         shown = number(record["rank_difference"], "+z.2f").beside(
             cells.p_value(record["p_nemenyi"])
         )
@@ -199,7 +199,7 @@ def posthoc(records: list[Record], plan: Plan) -> list[Row]:
     return wide(once, cell, stub=lambda r: scenario(r) | {"Against": method(r["versus"])})
 
 
-def direction(records: list[Record], plan: Plan) -> list[Row]:
+def direction(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     return wide(
         by_size(records),
         lambda r: number(r["same_sign"], ".0%").beside(number(r["factor"], ".2f")),
@@ -207,7 +207,7 @@ def direction(records: list[Record], plan: Plan) -> list[Row]:
     )
 
 
-def correlations(records: list[Record], plan: Plan) -> list[Row]:
+def correlations(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     return wide(
         by_size(records),
         lambda r: number(r["r"], "z.2f"),
@@ -215,14 +215,14 @@ def correlations(records: list[Record], plan: Plan) -> list[Row]:
     )
 
 
-def tradeoffs(records: list[Record], plan: Plan) -> list[Row]:
-    def cell(record: Record) -> Cell:
+def tradeoffs(records: list[Record], plan: AnalysisPlan) -> list[Row]:
+    def cell(record: Record) -> TableCell:
         return number(record["median"], "z.2f").beside(number(record["n"], ".0f"))
 
     return wide(by_size(records), cell, lambda r: size_title(r["gap"]))
 
 
-def pareto(records: list[Record], plan: Plan) -> list[Row]:
+def pareto(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     def stub(record: Record) -> Row:
         return scenario(record) | {
             "Nodes": number(record["n_nodes"], ",.0f"),
@@ -230,7 +230,7 @@ def pareto(records: list[Record], plan: Plan) -> list[Row]:
             size_title(plan.score): number(record["score"]),
         }
 
-    def cell(record: Record) -> Cell:
+    def cell(record: Record) -> TableCell:
         gap = number(record["gap_size"])
         return (gap.bold() if record["on_front"] else gap).beside(number(record["share"], ".0%"))
 

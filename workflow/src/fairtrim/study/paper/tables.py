@@ -12,9 +12,9 @@ import pandas as pd
 from fairtrim.common.terms import BASE
 from fairtrim.study.paper import other_tables as other
 from fairtrim.study.paper import results_tables as by_size
-from fairtrim.study.paper.floats import document, floats
-from fairtrim.study.paper.results_tables import Record, Row
-from fairtrim.study.statistics.analysis_settings import Plan
+from fairtrim.study.paper.floats import Row, document, floats
+from fairtrim.study.paper.results_tables import Record
+from fairtrim.study.statistics.analysis_settings import AnalysisPlan
 from fairtrim.study.statistics.csv_and_latex import escape
 from fairtrim.study.statistics.results import Results
 
@@ -40,7 +40,7 @@ class _Caption(Template):
 class Layout:
     """How a table is printed: as one float for each value of `per`, with `stubs` naming a row."""
 
-    rows: Callable[[list[Record], Plan], list[Row]]
+    rows: Callable[[list[Record], AnalysisPlan], list[Row]]
     #: LaTeX, in which @versus, @splits and @analysis are filled in.
     caption: str
     per: tuple[str, ...] = _CASE

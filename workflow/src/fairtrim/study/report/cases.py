@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fairtrim.common.terms import BASE
-from fairtrim.study.statistics.analysis_settings import FOREST, Plan
+from fairtrim.study.statistics.analysis_settings import FOREST, AnalysisPlan
 from fairtrim.study.statistics.results import Results, size_of
 
 Context = dict[str, Any]
@@ -46,19 +46,19 @@ def labeller(results: Results) -> Callable[[Mapping[str, Any]], str]:
     return label
 
 
-def shrinking(plan: Plan) -> list[int]:
+def shrinking(plan: AnalysisPlan) -> list[int]:
     """A part's sizes, from the largest model to the smallest."""
     return plan.levels if plan.sized_by == "level" else plan.levels[::-1]
 
 
-def noun(plan: Plan) -> str:
+def noun(plan: AnalysisPlan) -> str:
     """What to call a part's models."""
     return "forest" if (plan.model, plan.sized_by) == (FOREST, "level") else "model"
 
 
-def with_unshrunk(results: Results, name: str) -> dict[tuple[str, str], pd.DataFrame]:
+def with_whole(results: Results, name: str) -> dict[tuple[str, str], pd.DataFrame]:
     """By model and kind of size, a part's table and the rows of the methods that keep it whole."""
-    whole = {part.plan.model: part[name] for part in results.unshrunk()}
+    whole = {part.plan.model: part[name] for part in results.whole_parts()}
     tables = {}
     for part in results.parts():
         model, own = part.plan.model, part[name]

@@ -10,7 +10,7 @@ from fairtrim.common.terms import BASE
 from fairtrim.display.words import counted, percent, sized
 from fairtrim.metrics.one_class import gave_up_class
 from fairtrim.study.report.cases import noun
-from fairtrim.study.statistics.analysis_settings import Plan
+from fairtrim.study.statistics.analysis_settings import AnalysisPlan
 from fairtrim.study.statistics.results import Results
 
 
@@ -23,7 +23,7 @@ def cautions(results: Results, dataset: str) -> list[str]:
     return [*_one_class(models, positive, results.plan), *_small_groups(models, least), *missed]
 
 
-def _one_class(models: pd.DataFrame, positive: float, plan: Plan) -> list[str]:
+def _one_class(models: pd.DataFrame, positive: float, plan: AnalysisPlan) -> list[str]:
     predicted = models.groupby(["method", "level"])["selection_rate"].mean().dropna()
     labels = [1 - positive, positive]
     lopsided = predicted[gave_up_class([[1 - rate, rate] for rate in predicted], labels, labels)]
@@ -53,7 +53,7 @@ def _small_groups(models: pd.DataFrame, least: int) -> list[str]:
     ]
 
 
-def _missed_bounds(checks: pd.DataFrame, plan: Plan) -> list[str]:
+def _missed_bounds(checks: pd.DataFrame, plan: AnalysisPlan) -> list[str]:
     models = (
         (checks["status"] == "not_met")
         .groupby([checks[k] for k in ("method", "level", "split")])

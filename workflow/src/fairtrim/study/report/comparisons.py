@@ -7,7 +7,7 @@ import pandas as pd
 from fairtrim.common.terms import BASE
 from fairtrim.display.palette import size_title
 from fairtrim.display.words import records, rounded
-from fairtrim.study.report.cases import Context, by_case, of_part, with_unshrunk
+from fairtrim.study.report.cases import Context, by_case, of_part, with_whole
 from fairtrim.study.statistics.results import Results
 
 #: About 4 MB. A study with more embeds the analysed metrics only, and then fewer datasets.
@@ -26,7 +26,7 @@ def context(results: Results, datasets: Sequence[str]) -> Context:
             embedded = list(datasets)
     tables = [
         table[table["dataset"].isin(embedded) & table["metric"].isin(metrics)]
-        for table in with_unshrunk(results, "paired").values()
+        for table in with_whole(results, "paired").values()
     ]
     return {
         "title": "Tests",

@@ -7,23 +7,23 @@ from fairtrim.study.report import (
     groups,
     retraining,
     sections,
-    unshrunk,
     verdicts,
+    whole_model,
 )
 from fairtrim.study.report.cases import Context
 from fairtrim.study.report.page import detailed
-from fairtrim.study.statistics.analysis_settings import Plan
+from fairtrim.study.statistics.analysis_settings import AnalysisPlan
 from fairtrim.study.statistics.results import Results
 
 
 def sections_of(
-    results: Results, drawn: Plan, to_watch: Context | None, provenance: Context
+    results: Results, drawn: AnalysisPlan, to_watch: Context | None, provenance: Context
 ) -> dict[str, Context | None]:
     datasets = detailed(results.plan, drawn)
     return {
         "verdicts": verdicts.context(results),
         "retraining": retraining.context(results, datasets),
-        "unshrunk": unshrunk.context(results, datasets),
+        "whole_model": whole_model.context(results, datasets),
         "explorer": explorer.context(results),
         "data": sections.data(results),
         "levels": sections.levels(results, datasets),

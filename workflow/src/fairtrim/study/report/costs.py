@@ -6,13 +6,13 @@ import pandas as pd
 
 from fairtrim.common.terms import BASE
 from fairtrim.display.words import records
-from fairtrim.study.report.cases import Context, by_case, noise_floors, with_unshrunk
+from fairtrim.study.report.cases import Context, by_case, noise_floors, with_whole
 from fairtrim.study.statistics.results import Results
 
 
 def context(results: Results, datasets: Sequence[str]) -> Context:
     fronts = results["pareto"][results["pareto"]["dataset"].isin(datasets)]
-    costs = with_unshrunk(results, "efficiency")
+    costs = with_whole(results, "efficiency")
 
     def jobs(part: Results, dataset: str) -> Context:
         table = costs[part.plan.model, part.plan.sized_by]

@@ -18,7 +18,7 @@ from fairtrim.display.palette import colours, metric_title, size_title
 from fairtrim.display.templates import templates
 from fairtrim.display.words import records
 from fairtrim.study.report.cases import labeller, of_part
-from fairtrim.study.statistics.analysis_settings import Plan
+from fairtrim.study.statistics.analysis_settings import AnalysisPlan
 from fairtrim.study.statistics.results import Results
 
 #: So many datasets get the long tables. Verdicts, warnings and the explorer cover them all.
@@ -28,7 +28,7 @@ MOST_BYTES = 9_500_000
 _QUALITIES = ((85, 1), (60, 1), (30, 1), (30, 0.7))
 
 
-def detailed(plan: Plan, drawn: Plan) -> list[str]:
+def detailed(plan: AnalysisPlan, drawn: AnalysisPlan) -> list[str]:
     """The datasets that the page treats at length: those drawn, then the first others."""
     names = list(dict.fromkeys([*drawn.datasets, *plan.datasets]))
     return names[: max(MOST_DETAILED, len(drawn.datasets))]
@@ -37,7 +37,7 @@ def detailed(plan: Plan, drawn: Plan) -> list[str]:
 def render(
     name: str,
     results: Results,
-    drawn: Plan,
+    drawn: AnalysisPlan,
     sections: Mapping[str, Mapping[str, Any] | None],
     figure_folders: Iterable[Path],
     description: Mapping[str, Any],
@@ -77,7 +77,7 @@ def render(
     return page()
 
 
-def _axes(part: Plan) -> dict[str, Any]:
+def _axes(part: AnalysisPlan) -> dict[str, Any]:
     """What the page's script knows of a part."""
     names = {"model": part.model, "sizedBy": part.sized_by}
     return names | {"methods": part.methods, "sizes": part.levels}

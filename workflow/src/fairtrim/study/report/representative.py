@@ -1,13 +1,11 @@
 """The section on which metrics to watch."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from fairtrim.display.words import records
 from fairtrim.representative.clustering import OPPOSED, opposed
 from fairtrim.representative.findings import Findings
-
-Context = dict[str, Any]
+from fairtrim.study.report.cases import Context
 
 #: Each is the other's negative, so their correlation says nothing about the data.
 _MIRRORS = ({"tpr_diff", "fnr_diff"}, {"discovery_diff", "precision_diff"})

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from fairtrim.display.words import records
-from fairtrim.study.report.cases import Context, by_case, shrinking, with_unshrunk
+from fairtrim.study.report.cases import Context, by_case, shrinking, with_whole
 from fairtrim.study.statistics.results import Results
 
 
@@ -28,7 +28,7 @@ def levels(results: Results, datasets: Sequence[str]) -> Context:
 def bounds(results: Results, datasets: Sequence[str]) -> Context | None:
     """Each bound on the rows that chose the trees, and its verdicts on rows that did not."""
 
-    tables = with_unshrunk(results, "bounds")
+    tables = with_whole(results, "bounds")
 
     def judged(part: Results, dataset: str) -> Context:
         checks = tables[part.plan.model, part.plan.sized_by]

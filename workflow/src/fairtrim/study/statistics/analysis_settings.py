@@ -34,7 +34,7 @@ ANOVA_TABLES = ("anova", "anova_notes")
 
 
 @dataclass(frozen=True)
-class Plan:
+class AnalysisPlan:
     """The axes of a study, in the order in which tables and figures show them."""
 
     datasets: list[str]
@@ -89,7 +89,7 @@ def resolve(study: Mapping[str, Any], description: Mapping[str, Any]) -> dict[st
     reference = analysis["reference"] or next(iter(chance), None)
     further = description["metrics"]
     named = {analysis["score"], *analysis["gaps"], *study.get("metrics", ())}
-    plan = Plan(
+    plan = AnalysisPlan(
         datasets,
         methods,
         sorted(study["levels"]),

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 FACTORS = ("dataset", "method", "level")
 Term = tuple[str, ...]
-Model = frozenset[Term]
+Terms = frozenset[Term]
 
 #: Values permuted at a time: enough to keep NumPy busy, few enough to stay in the cache.
 _BATCH = 2**19
@@ -26,7 +26,7 @@ class Untestable(ValueError):
     """The data leave no analysis of variance to do. The message says why."""
 
 
-class Design:
+class FactorialDesign:
     """The nested models behind each term, for given counts per cell.
 
     `factors` names the axes of `counts`, and the first is the dataset. With `levels`, the last
@@ -52,7 +52,7 @@ class Design:
         self.df = {term: count for term, count in df.items() if count}
         self.df_residual = int(counts.sum()) - ranks[self.full]
 
-    def _factorise(self, model: Model) -> tuple[NDArray, NDArray]:
+    def _factorise(self, model: Terms) -> tuple[NDArray, NDArray]:
         """Orthonormal bases: each dataset's own for the terms with dataset, and one for the rest.
 
         Kept apart, they grow with the number of datasets and not with its square.
@@ -86,7 +86,7 @@ class Design:
     def _scaled(self, sums: NDArray) -> NDArray:
         return sums.reshape(-1, *self._roots.shape) / np.maximum(self._roots, 1)
 
-    def _explained(self, scaled: NDArray, model: Model) -> NDArray:
+    def _explained(self, scaled: NDArray, model: Terms) -> NDArray:
         own, shared = self._bases[model]
         within, across = scaled.swapaxes(0, 1) @ own, scaled.reshape(len(scaled), -1) @ shared
         return np.vecdot(within, within).sum(0) + np.vecdot(across, across)
@@ -128,7 +128,7 @@ def anova(
     if np.ptp(values[defined]) < _NOISE:
         raise Untestable("it is constant")
     values = values - values[defined].mean()
-    design, total = Design(defined.sum(-1), levels, factors), np.nansum(values**2)
+    design, total = FactorialDesign(defined.sum(-1), levels, factors), np.nansum(values**2)
     terms = list(design.df)
     if not terms:
         raise Untestable(f"{', '.join(factors[:-1])} and {factors[-1]} each have one value")
@@ -179,7 +179,7 @@ def _free_sums(values: NDArray, permutations: int, rng: np.random.Generator) -> 
 
 def _p_blocked(
     values: NDArray,
-    design: Design,
+    design: FactorialDesign,
     factor: str,
     terms: list[Term],
     permutations: int,
@@ -202,7 +202,7 @@ def _p_blocked(
     )
     present = np.broadcast_to(counts > 0, values.shape)
     if (present != defined).any():
-        design = Design(present.sum(-1), design.levels, design.factors)
+        design = FactorialDesign(present.sum(-1), design.levels, design.factors)
 
     bar = design.squares(filled.sum(-1), terms)[0] - _NOISE * (filled**2).sum()
     by_split = np.moveaxis(filled, (-1, axis), (0, 2))

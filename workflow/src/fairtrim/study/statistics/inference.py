@@ -17,7 +17,7 @@ def difference(first: NDArray, second: NDArray) -> NDArray:
 
 
 @dataclass(frozen=True)
-class Mean:
+class SplitMean:
     """Means over splits. `overlap` is test rows over all other rows, or 0 for a plain t."""
 
     n: NDArray
@@ -25,7 +25,7 @@ class Mean:
     sd: NDArray
 
     @classmethod
-    def of(cls, values: NDArray) -> "Mean":
+    def of(cls, values: NDArray) -> "SplitMean":
         n = np.isfinite(values).sum(-1)
         value = divide(np.nansum(values, -1), n)
         squares = np.nansum((values - value[..., None]) ** 2, -1) * _varies(values)
@@ -107,7 +107,7 @@ def pearson(x: NDArray, y: NDArray) -> NDArray:
     """Pearson's r where both are defined; NaN for fewer than three pairs or a constant side."""
     both = np.isfinite(x) & np.isfinite(y)
     x, y = (np.where(both, side, np.nan) for side in (x, y))
-    first, second = Mean.of(x), Mean.of(y)
+    first, second = SplitMean.of(x), SplitMean.of(y)
     products = (x - first.value[..., None]) * (y - second.value[..., None])
     r = divide(np.nansum(products, -1), (first.n - 1) * first.sd * second.sd)
     return np.where(first.n >= 3, np.clip(r, -1, 1), np.nan)

@@ -10,7 +10,7 @@ from fairtrim.metrics import definitions
 from fairtrim.metrics.confusion import CELLS, RATES, large_enough
 from fairtrim.metrics.names import GAP_RATES, RATIOS, SIGNED, SIGNED_RATES
 from fairtrim.rows.attributes import Attribute
-from fairtrim.study.statistics.inference import Mean
+from fairtrim.study.statistics.inference import SplitMean
 from fairtrim.study.statistics.results import size_of
 
 #: Simulated test sets per floor, which is then right to about 2%.
@@ -40,7 +40,7 @@ def noise_floor(
         merges = [np.eye(len(each.groups))[each.codes].T for each in attributes]
         views = [merge @ drawn for merge in merges] if len(merges) > 1 else [drawn]
         values = [definitions.gap(view, gap, min_group_size) for view in views]
-    size = Mean.of(size_of(np.array(values), gap).max(0).ravel()).value
+    size = SplitMean.of(size_of(np.array(values), gap).max(0).ravel()).value
     return float(np.exp(-size) if gap in RATIOS else size)
 
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from fairtrim.study.statistics.inference import Mean
+from fairtrim.study.statistics.inference import SplitMean
 
 
 def shapiro(values: NDArray) -> NDArray:
     """P-values along the last axis; NaN for fewer than three values, or values that do not vary."""
-    mean = Mean.of(values)
+    mean = SplitMean.of(values)
     ordered, counts = np.sort(values - mean.value[..., None], -1), mean.n * (mean.sd > 0)
     p = np.full(counts.shape, np.nan)
     for n in np.unique(counts[counts >= 3]).tolist():

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from fairtrim.common.terms import BASE
 from fairtrim.metrics.confusion import divide
-from fairtrim.study.statistics.analysis_settings import ALPHA, BANDS, Plan
-from fairtrim.study.statistics.inference import Mean, difference, holm, wilcoxon
+from fairtrim.study.statistics.analysis_settings import ALPHA, BANDS, AnalysisPlan
+from fairtrim.study.statistics.inference import SplitMean, difference, holm, wilcoxon
 from fairtrim.study.statistics.normality import shapiro
 from fairtrim.study.statistics.results import Results, flatten, with_sizes
 
@@ -40,7 +40,7 @@ def _tests(
     differences: NDArray, overlap: float, methods: NDArray, versus: str, signs: NDArray
 ) -> dict:
     """The tests of one family per metric. `differences` is (method, level, metric, split)."""
-    mean, (p_value, signed_r) = Mean.of(differences), wilcoxon(differences)
+    mean, (p_value, signed_r) = SplitMean.of(differences), wilcoxon(differences)
     p_corrected, margin = mean.p_value(overlap), mean.margin(overlap)
     sizes = np.array(["negligible", "small", "medium", "large", None])
 
@@ -74,7 +74,7 @@ def _tests(
     }
 
 
-def wins(paired: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+def wins(paired: pd.DataFrame, plan: AnalysisPlan) -> pd.DataFrame:
     """Sizes won, lost and shown equivalent, against the reference and the base; levels by band."""
     tests = paired[paired["versus"].isin([plan.reference, BASE])]
     tests = tests[tests["metric"].map(plan.better) != 0]

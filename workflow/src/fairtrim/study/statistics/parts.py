@@ -7,7 +7,7 @@ model and one kind of size, which its rows always hold in `level`.
 import pandas as pd
 
 from fairtrim.common.terms import BASE
-from fairtrim.study.statistics.analysis_settings import Plan
+from fairtrim.study.statistics.analysis_settings import AnalysisPlan
 
 #: Each column that holds a level, and the one that holds a budget in its place.
 _SIZES = {
@@ -17,7 +17,7 @@ _SIZES = {
 }
 
 
-def narrowed(table: pd.DataFrame, part: Plan) -> pd.DataFrame:
+def narrowed(table: pd.DataFrame, part: AnalysisPlan) -> pd.DataFrame:
     """The part's rows, with those that hold for every model or for both kinds of size."""
     if "model" not in table:
         return table
@@ -27,8 +27,8 @@ def narrowed(table: pd.DataFrame, part: Plan) -> pd.DataFrame:
     else:
         own &= table[part.sized_by].notna() | (table["method"] == BASE)
     if "method" in table and part.keep_whole:
-        unshrunk = any(label in part.keep_whole for label in part.methods)
-        own &= (table["method"] == BASE) | (table["method"].isin(part.keep_whole) == unshrunk)
+        is_whole = any(label in part.keep_whole for label in part.methods)
+        own &= (table["method"] == BASE) | (table["method"].isin(part.keep_whole) == is_whole)
     rows, sizes = table[own], {}
     for level, budget in _SIZES.items():
         if budget in rows:
@@ -37,7 +37,7 @@ def narrowed(table: pd.DataFrame, part: Plan) -> pd.DataFrame:
     return rows.assign(**sizes)
 
 
-def widened(table: pd.DataFrame, part: Plan) -> pd.DataFrame:
+def widened(table: pd.DataFrame, part: AnalysisPlan) -> pd.DataFrame:
     """A part's table with the whole study's columns. The unpruned model stays at level 0."""
     table = table.copy()
     pruned = table["method"] != BASE if "method" in table else pd.Series(True, table.index)

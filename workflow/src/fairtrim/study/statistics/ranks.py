@@ -10,7 +10,7 @@ from scipy import special
 
 from fairtrim.metrics.confusion import divide
 from fairtrim.study.statistics.analysis_settings import ALPHA, FEWEST_TABLES
-from fairtrim.study.statistics.inference import Mean, average_ranks
+from fairtrim.study.statistics.inference import SplitMean, average_ranks
 from fairtrim.study.statistics.results import Results, flatten
 
 
@@ -23,11 +23,13 @@ def ranks(results: Results) -> pd.DataFrame:
     plan = results.plan
     means = _comparable_means(results)
     tables = np.array([plan.same_table.get(name, name) for name in plan.datasets])
-    merged = np.stack([Mean.of(means[..., tables == name]).value for name in np.unique(tables)], -1)
+    merged = np.stack(
+        [SplitMean.of(means[..., tables == name]).value for name in np.unique(tables)], -1
+    )
     signs = np.array([-plan.better(metric) for metric in plan.metrics])[:, None, None, None]
     by_dataset, by_table = (_places(values.round(12) * signs) for values in (means, merged))
 
-    across, places = Mean.of(means), Mean.of(by_table)
+    across, places = SplitMean.of(means), SplitMean.of(by_table)
     methods, n_tables = (places.n > 0).sum(-1, keepdims=True), places.n.max(-1, keepdims=True)
     tested = (places.n >= FEWEST_TABLES) & (methods > 1)
     chi2 = np.where(tested, _friedman(by_table, methods), np.nan)
@@ -38,7 +40,7 @@ def ranks(results: Results) -> pd.DataFrame:
         "n_datasets": across.n,
         "mean": across.value,
         "sd": across.sd,
-        "mean_rank": Mean.of(by_dataset).value,
+        "mean_rank": SplitMean.of(by_dataset).value,
         "friedman_chi2": chi2,
         "p_friedman": special.chdtrc(methods - 1, chi2),
         "n_tables": places.n,
@@ -70,7 +72,7 @@ def _comparable_means(results: Results) -> NDArray:
     First a method is left out at the sizes where it sometimes has no model. Then a dataset is left
     out where the metric is undefined for one of the other methods.
     """
-    means = Mean.of(results.grid(results.sizes, results.plan.metrics)[0]).value
+    means = SplitMean.of(results.grid(results.sizes, results.plan.metrics)[0]).value
     means = np.concatenate([means.mean(2, keepdims=True), means], 2).round(12).transpose()
     fits = results.complete.all(0).T
     fits = np.vstack([fits.all(0), fits])[..., None]

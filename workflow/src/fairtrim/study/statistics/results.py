@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fairtrim.common.terms import BASE
 from fairtrim.metrics.names import GAPS, RATIOS, SIGNED
-from fairtrim.study.statistics.analysis_settings import FOREST, Plan
+from fairtrim.study.statistics.analysis_settings import FOREST, AnalysisPlan
 from fairtrim.study.statistics.parts import narrowed, widened
 
 SCENARIO = ["dataset", "method", "level"]
@@ -26,7 +26,7 @@ class Results:
     datasets, methods and sizes. In its plan and its tables, `level` holds the size of either kind.
     """
 
-    plan: Plan
+    plan: AnalysisPlan
     read: Callable[[str], pd.DataFrame]
     #: A dataset's footer and its rows, by the dataset's name.
     describe: Callable[[str], dict[str, Any]]
@@ -49,7 +49,7 @@ class Results:
         """Each model at its levels and then at its budgets, where any method ran."""
         return [part for part in self._parts.values() if part.plan.methods]
 
-    def unshrunk(self) -> list["Results"]:
+    def whole_parts(self) -> list["Results"]:
         """For each model, a part with the methods that keep it whole. They are at level 0."""
         plan = self.plan
         parts = [self._narrow(model, "level", [0], plan.keep_whole) for model in plan.models]
@@ -87,10 +87,10 @@ class Results:
         return replace(self, plan=own, read=lambda name: narrowed(self[name], own))
 
     def stacked(
-        self, analyse: Callable[["Results"], pd.DataFrame], with_unshrunk: bool = False
+        self, analyse: Callable[["Results"], pd.DataFrame], with_whole: bool = False
     ) -> pd.DataFrame:
         """The tables that `analyse` makes of the parts, as one table of the whole study."""
-        parts = self.parts() + (self.unshrunk() if with_unshrunk else [])
+        parts = self.parts() + (self.whole_parts() if with_whole else [])
         tables = [widened(analyse(part), part.plan) for part in parts]
         table = pd.concat(tables, ignore_index=True)
         if "method" not in table:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairtrim.study.statistics.analysis_settings import ALPHA
-from fairtrim.study.statistics.inference import Mean, difference, holm
+from fairtrim.study.statistics.inference import SplitMean, difference, holm
 from fairtrim.study.statistics.results import Results, flatten
 
 
@@ -21,10 +21,10 @@ def retraining(results: Results, tolerances: Mapping[str, float]) -> pd.DataFram
     others = [at for at, label in enumerate(plan.methods) if plan.baseline not in (None, label)]
     baseline = [plan.methods.index(plan.baseline) if plan.baseline else 0]
     values = results.grid(results.sizes, plan.metrics)[0]
-    nodes = Mean.of(results.grid(results["metrics"], ["n_nodes"])[0]).value
+    nodes = SplitMean.of(results.grid(results["metrics"], ["n_nodes"])[0]).value
     overlap = results.overlap[:, None, None, None]
 
-    lead = Mean.of(difference(values[:, others], values[:, baseline]))
+    lead = SplitMean.of(difference(values[:, others], values[:, baseline]))
     p = np.moveaxis(lead.p_value(overlap), -1, 1)
     families = p.reshape(*p.shape[:2], len(others) * len(plan.levels))
     p = np.moveaxis(holm(families).reshape(p.shape), 1, -1)
@@ -42,8 +42,8 @@ def retraining(results: Results, tolerances: Mapping[str, float]) -> pd.DataFram
         "n": lead.n,
         "n_nodes": nodes[:, others],
         "baseline_nodes": nodes[:, baseline],
-        "mean": Mean.of(values[:, others]).value,
-        "baseline_mean": Mean.of(values[:, baseline]).value,
+        "mean": SplitMean.of(values[:, others]).value,
+        "baseline_mean": SplitMean.of(values[:, baseline]).value,
         "mean_difference": lead.value,
         "low": lead.value - margin,
         "high": lead.value + margin,

@@ -8,7 +8,7 @@ import pandas as pd
 from fairtrim.common.terms import BASE
 from fairtrim.metrics.confusion import CELLS, rate
 from fairtrim.study.statistics.analysis_settings import ALPHA
-from fairtrim.study.statistics.inference import Mean, difference
+from fairtrim.study.statistics.inference import SplitMean, difference
 from fairtrim.study.statistics.results import SCENARIO, Results, flatten
 
 #: From best to worst. A level has the worst status of its metrics.
@@ -25,7 +25,7 @@ def safety(results: Results, tolerances: Mapping[str, float]) -> pd.DataFrame:
     """
     metrics = results.plan.metrics
     changes = difference(*results.grid(results.sizes, metrics))
-    mean = Mean.of(changes)
+    mean = SplitMean.of(changes)
     margin = mean.margin(results.overlap[:, None, None, None], 1 - ALPHA)
     harm = mean.value * [-results.plan.better(metric) for metric in metrics]
     tolerance = np.array([tolerances[metric] for metric in metrics])
@@ -83,13 +83,13 @@ def group_changes(results: Results) -> pd.DataFrame:
         cells = counts[list(CELLS)].to_numpy(float)
         rates = counts.assign(**{name: rate(cells, name) for name in GROUP_RATES})
         pruned, base = results.grid(rates, GROUP_RATES)
-        mean = Mean.of(difference(pruned, base))
+        mean = SplitMean.of(difference(pruned, base))
         margin = mean.margin(overlap[dataset])
         columns = {
             "group": np.array(group, object),
             "test_rows": cells[counts["method"] == BASE].sum(1).mean(),
             "n": mean.n,
-            "base": Mean.of(base).value,
+            "base": SplitMean.of(base).value,
             "change": mean.value,
             "low": mean.value - margin,
             "high": mean.value + margin,

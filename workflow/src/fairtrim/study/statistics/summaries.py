@@ -10,7 +10,7 @@ from fairtrim.common.terms import BASE
 from fairtrim.metrics.confusion import divide
 from fairtrim.metrics.names import RATIOS, SIGNED
 from fairtrim.rows.attributes import Attribute
-from fairtrim.study.statistics.inference import Mean, average_ranks, pearson
+from fairtrim.study.statistics.inference import SplitMean, average_ranks, pearson
 from fairtrim.study.statistics.noise import noise_floors
 from fairtrim.study.statistics.ranges import clipped
 from fairtrim.study.statistics.responses import gap_correlations, tradeoff_ratios
@@ -46,7 +46,7 @@ def summary(results: Results, attributes: Mapping[str, Sequence[Attribute]]) -> 
     pruned, base = results.grid(results["metrics"], plan.measured)
     tables = []
     for values, where in ((base, {"method": [BASE], "level": [0]}), (pruned, {})):
-        mean = Mean.of(values)
+        mean = SplitMean.of(values)
         margin = mean.margin(results.overlap[:, None, None, None])
         columns = {"n": mean.n, "n_missing": values.shape[-1] - mean.n}
         columns |= {"mean": mean.value, "sd": mean.sd}
@@ -99,7 +99,7 @@ def correlations(results: Results) -> pd.DataFrame:
 def tradeoffs(results: Results) -> pd.DataFrame:
     """The trade-off ratios of each scenario, and how many splits gave none."""
     ratios = tradeoff_ratios(results)
-    mean = Mean.of(ratios)
+    mean = SplitMean.of(ratios)
     columns = {"n": mean.n, "n_missing": ratios.shape[-1] - mean.n, "mean": mean.value}
     columns |= {"sd": mean.sd, "median": _median(ratios)}
     return flatten(results.axes(gap=results.plan.gaps), columns)

@@ -40,7 +40,7 @@ def comparison_tables(
     tables: dict[str, pd.DataFrame] = {}
     growing = replace(results, read=lambda name: tables[name] if name in tables else results[name])
     for name, analyse in of_a_part.items():
-        tables[name] = growing.stacked(analyse, with_unshrunk=name in _AT_ANY_SIZE)
+        tables[name] = growing.stacked(analyse, with_whole=name in _AT_ANY_SIZE)
     return tables | {
         "composition": summaries.composition(growing),
         "pareto": pareto(growing),

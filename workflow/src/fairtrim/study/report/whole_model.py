@@ -14,7 +14,7 @@ def context(results: Results, datasets: Sequence[str]) -> Context | None:
     """None if the study has no such baseline."""
     cases = [
         {"dataset": dataset, "model": part.plan.model, "methods": _methods(part, dataset)}
-        for part in results.unshrunk()
+        for part in results.whole_parts()
         for dataset in datasets
     ]
     return {"title": "Whole model", "cases": cases} if cases else None
