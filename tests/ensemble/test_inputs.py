@@ -80,3 +80,26 @@ def test_arrays_and_sparse_matrices_are_copied():
 def test_bad_tables(X, message):
     with pytest.raises(ValueError, match=message):
         INPUTS.matrix(X)
+
+
+def test_a_sparse_table_stays_sparse_and_reads_as_the_dense_one():
+    columns = (Column("a"), Column("b", missing=0.0), Column("c", "category", (2, 0)))
+    table = np.random.default_rng(0).integers(3, size=(50, 4))
+    inputs = Inputs(columns, ignored=(1,))
+    lean, dense = inputs.lean_matrix(sparse.csr_matrix(table)), inputs.matrix(table)
+    assert lean.stored.nnz == np.count_nonzero(table[:, [0, 2, 3]])
+    np.testing.assert_array_equal(np.vstack(list(lean.blocks(np.arange(3)))), dense)
+    np.testing.assert_array_equal(lean[np.array([7, 2])][:, 1], dense[[7, 2], 1])
+
+
+def test_an_array_holds_the_codes_of_pandas_categories():
+    inputs = Inputs((Column("zone", "category", (10, 1)),), named=True, pandas_categories=(0,))
+    codes, labels = np.array([[0, 1, 5, -1]]).T, pd.DataFrame({"zone": [10, 1, 5, None]})
+    np.testing.assert_array_equal(inputs.matrix(codes), inputs.matrix(labels))
+
+
+@pytest.mark.parametrize(("known", "given"), [(("a", "b"), [0, 1]), ((1, 2), ["1", "2"])])
+def test_categories_of_another_type_are_refused(known, given):
+    inputs = Inputs((Column("town", "category", known),), named=True)
+    with pytest.raises(ValueError, match="'town' has the categories"):
+        inputs.matrix(pd.DataFrame({"town": given}))

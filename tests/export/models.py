@@ -80,9 +80,10 @@ def probing_table(model, rows=600, seed=0):
         if column.kind == "category":
             values = np.array([*column.categories, "never seen", None], object)
         else:
-            cuts = ensemble.threshold[ensemble.feature == place].astype(np.float32)
+            real = np.dtype(ensemble.precision).type
+            cuts = ensemble.threshold[ensemble.feature == place].astype(real)
             cuts = cuts[np.isfinite(cuts)]
-            beside = [np.nextafter(cuts, np.float32(side)) for side in (-np.inf, np.inf)]
+            beside = [np.nextafter(cuts, real(side)) for side in (-np.inf, np.inf)]
             others = np.float32([0, -999, 1e-36, np.nan, 3e38, -3e38])
             values = np.concatenate([cuts, *beside, others])
         table[column.name] = pd.Series(rng.choice(values, rows), dtype=values.dtype)
@@ -110,6 +111,13 @@ def with_ties(model):
     return changed(model, values=ensemble.values.round(), intercept=ensemble.intercept * 0)
 
 
+def with_dates(model):
+    """The model in double precision, with thresholds between days such as 20240317."""
+    days = np.round(4 * model.ensemble.threshold) + 20240317.5
+    ensemble = replace(model.ensemble, threshold=days, precision="float64")
+    return replace(model, ensemble=rounded(ensemble, "float64"))
+
+
 def with_inputs(model, **fields):
     return replace(model, inputs=replace(model.inputs, **fields))
 
@@ -130,6 +138,8 @@ MODELS = {
     "multiclass": lambda: random_model(task=THREE),
     "multiclass ties": lambda: with_ties(random_model(12, task=THREE)),
     "regression": lambda: random_model(task=REGRESSION),
+    "counts": lambda: random_model(task=REGRESSION, link="exp"),
+    "double precision": lambda: with_dates(random_model(40, MARKED)),
     "large intercept": lambda: changed(random_model(task=REGRESSION), intercept=np.array([-3e9])),
     "intercept alone": lambda: random_model(0),
     "constant value": lambda: random_model(0, columns_of(0), REGRESSION),

@@ -9,7 +9,6 @@ import pytest
 from sklearn.decomposition import PCA
 
 from fairtrim.ensemble.inputs import Column
-from fairtrim.ensemble.packing import table_bytes
 from fairtrim.export.save import save
 from fairtrim.rows.task import Task
 from tests.export.models import MODELS, probing_table, random_ensemble, random_model, with_inputs
@@ -31,7 +30,7 @@ def run(*command, folder):
 def as_the_header_says(model, table):
     """Every column in its place, with categories as their codes."""
     coded = {c.name: c.numbers(table[c.name]) for c in model.inputs.columns if c.categories}
-    return np.ascontiguousarray(table.assign(**coded), "float32")
+    return np.ascontiguousarray(table.assign(**coded), model.ensemble.precision)
 
 
 def assert_predicts_as_python(model, x, scores, folder):
@@ -41,7 +40,8 @@ def assert_predicts_as_python(model, x, scores, folder):
     library, rows = ctypes.CDLL(str(folder / "m.so")), [row.ctypes for row in x]
     if not model.task.classes:
         library.m_predict.restype = ctypes.c_double
-    np.testing.assert_array_equal(list(map(library.m_predict, rows)), model.task.decide(scores))
+    predicted, error = list(map(library.m_predict, rows)), 1e-12 * (model.ensemble.link == "exp")
+    np.testing.assert_allclose(predicted, model.task.decide(scores), rtol=error)
     if model.task.classes:
         probabilities = np.zeros(scores.shape)
         for row, out in zip(rows, probabilities, strict=True):
@@ -60,7 +60,7 @@ def test_c_predicts_as_python_from_tables_of_the_stated_size(tmp_path, kind):
     symbols = [line.split() for line in run("nm", "-S", "m.so", folder=tmp_path).splitlines()]
     own = [symbol for symbol in symbols if symbol[-1].startswith(b"m_")]
     assert {symbol[2] for symbol in own} == {b"r", b"t", b"T"}  # constants and code
-    assert sum(int(s[1], 16) for s in own if s[2] == b"r") == table_bytes(model.ensemble)
+    assert sum(int(s[1], 16) for s in own if s[2] == b"r") == model.ensemble.n_bytes
     assert not [symbol for symbol in symbols if symbol[0] == b"U"]
 
 

@@ -9,6 +9,7 @@ import pytest
 from scipy.special import expit
 from sklearn.decomposition import PCA
 
+from fairtrim.ensemble.contract import Contract
 from fairtrim.ensemble.inputs import Column
 from fairtrim.ensemble.packing import table_bytes
 from fairtrim.export.json_format import load_json, to_json
@@ -38,7 +39,7 @@ def test_a_file_of_format_1_means_what_it_says():
     sums = [0.25 - 1 - 0.125, 0.25 + 0.5 - 4, 0.25 + 2, 0.25 + 0.5 - 0.125 - 4]
     np.testing.assert_array_equal(model.scores(PEOPLE)[:, 1], expit(sums))
     assert model.task == Task(("denied", "granted"), "granted", 0.6)
-    assert to_json(model) == TEXT
+    assert to_json(model) == TEXT.replace('"format_version": 1', '"format_version": 2')
 
 
 @pytest.mark.parametrize("kind", MODELS)
@@ -56,6 +57,21 @@ def test_a_model_that_is_not_rounded_comes_back_exactly(tmp_path, precision):
     model = replace(random_model(), ensemble=replace(random_ensemble(60), precision=precision))
     table = probing_table(model)
     np.testing.assert_array_equal(reloaded(model, tmp_path).scores(table), model.scores(table))
+
+
+def test_a_contract_comes_back_and_is_proved_again(tmp_path):
+    model = with_inputs(load_json(FORMAT_1), pandas_categories=(1,))
+    contract = Contract({1: 1}, {1: (None,) * (len(model.inputs.columns[1].categories) + 2)})
+    contract = replace(contract, interactions=((0, 1, 2),), most_interacting=3, link="logistic")
+    loaded = reloaded(replace(model, contract=contract), tmp_path)
+    assert (loaded.contract, loaded.inputs.pandas_categories) == (contract, (1,))
+    for broken, cause in [
+        (Contract(unread=(0,)), "break its contract: 'age' is read"),
+        (Contract(missing_as={0: np.inf, 2: -np.inf}), "a missing .* goes another way"),
+        (Contract({7: 1}), r"contract.monotone\[0\]\[0\] is wrong"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            reloaded(replace(model, contract=broken), tmp_path)
 
 
 def test_names_and_labels_keep_their_types(tmp_path):
@@ -94,7 +110,7 @@ def deep(levels):
         (TEXT, TEXT[:300], "is damaged"),
         (TEXT, "[1]", "no model that fairtrim saved"),
         (TEXT, '{"learner": {}, "format_version": 1}', "no model that fairtrim saved"),
-        ('"format_version": 1', '"format_version": 2', "Upgrade fairtrim"),
+        ('"format_version": 1', '"format_version": 3', "Upgrade fairtrim"),
         ('"column": "debt"', '"column": "dept"', r"trees\[2\].column must be the name"),
         ('"column": "debt"', '"column": -1', r"trees\[2\].column must be the name"),
         ('"in": ["Köln"]', '"in": ["Koln"]', r"trees\[0\].right.in holds 'Koln'"),

@@ -20,12 +20,12 @@ def assert_predicts_as_python(model, path, table):
     session = onnxruntime.InferenceSession(path)
     names = [entry.name for entry in session.get_inputs()]
     if names == ["X"]:
-        feed = {"X": table.to_numpy("float32")}
+        feed = {"X": table.to_numpy(model.ensemble.precision)}
     else:
         feed = {
             entry.name: table[[entry.name]].fillna("").to_numpy(object)
             if entry.type == "tensor(string)"
-            else table[[entry.name]].to_numpy("float32")
+            else table[[entry.name]].to_numpy(model.ensemble.precision)
             for entry in session.get_inputs()
         }
     scores, classes = model.scores(table), model.task.classes
@@ -35,7 +35,8 @@ def assert_predicts_as_python(model, path, table):
         assert labels.tolist() == [classes[number] for number in model.task.decide(scores)]
         assert type(labels.tolist()[0]) is type(classes[0])
     else:
-        np.testing.assert_array_equal(session.run(["label"], feed)[0], scores)
+        error = 1e-12 * (model.ensemble.link == "exp")
+        np.testing.assert_allclose(session.run(["label"], feed)[0], scores, rtol=error)
     return names
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fairtrim.common.messages import listed
 from fairtrim.ensemble.assembly import nodes_by_feature
 from fairtrim.ensemble.leaf_order import Ranks, ordered_leaves
-from fairtrim.ensemble.tree_ensemble import Link, TreeEnsemble
+from fairtrim.ensemble.tree_ensemble import Link, Precision, TreeEnsemble
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Contract:
     unread: tuple[int, ...] = ()
     link: Link | None = None
     #: The precision without which values that the source tells apart would become one.
-    precision: Literal["float32", "float64"] = "float32"
+    precision: Precision = "float32"
     #: The number, or the category's code, whose way a missing value takes at every split.
     missing_as: Mapping[int, float] = field(default_factory=dict)
     #: The code whose way an unseen category takes. NaN stands for a missing value.

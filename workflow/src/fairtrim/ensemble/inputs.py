@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fairtrim.common.messages import listed
+from fairtrim.ensemble.sparse_matrix import Matrix, SparseMatrix
 from fairtrim.rows.tables import as_table
 
 #: LightGBM takes any number up to this size for zero.
@@ -73,6 +75,7 @@ class Inputs:
     #: Whether an infinite value is an error.
     finite: bool = True
     #: The positions of the columns that the model's own library takes only as pandas categories.
+    #: In an array of numbers they hold the categories' codes, as they do for that library.
     pandas_categories: tuple[int, ...] = ()
 
     @property
@@ -82,10 +85,32 @@ class Inputs:
 
     def matrix(self, X: Any, dtype: str = "float32") -> NDArray:
         """A new array of shape (rows, columns), stored column by column."""
+        return self._dense(self._transformed(X), dtype)
+
+    def lean_matrix(self, X: Any, dtype: str = "float32") -> Matrix:
+        """As `matrix`, but a sparse table stays sparse."""
+        table = self._transformed(X)
+        if not sparse.issparse(table):
+            return self._dense(table, dtype)
+        stored = sparse.csc_array(table)[:, self.places(table)].astype(float)
+        stored.sum_duplicates()
+        matrix = SparseMatrix(stored, np.zeros(len(self.columns)))
+        for number, column in enumerate(self.columns):
+            if column.kind != "number" or column.missing is not None:
+                matrix.recode(number, partial(self._numbers, number, in_array=True))
+        with np.errstate(over="ignore"):
+            stored.data = stored.data.astype(dtype)
+        if self.finite:
+            self._refuse_infinite(stored.tocoo().col[np.isinf(stored.data)], dtype)
+        return matrix
+
+    def _transformed(self, X: Any) -> Any:
         for step in self.steps:
             X = step.transform(X)
-        table = as_table(X)
-        places = self.places(table)
+        return as_table(X)
+
+    def _dense(self, table: Any, dtype: str) -> NDArray:
+        places, in_array = self.places(table), not isinstance(table, pd.DataFrame)
         matrix = np.empty((table.shape[0], len(places)), dtype, order="F")
         with np.errstate(over="ignore"):
             if self._is_plain(table):
@@ -94,10 +119,20 @@ class Inputs:
                     matrix[start : start + size] = table[start : start + size]
             else:
                 for number, values in enumerate(_values(table, places)):
-                    matrix[:, number] = self.columns[number].numbers(values)
+                    matrix[:, number] = self._numbers(number, values, in_array)
         if self.finite:
-            self._check_finite(matrix)
+            largest = np.fmax(np.fmax.reduce(matrix), -np.fmin.reduce(matrix))
+            self._refuse_infinite(np.flatnonzero(np.isinf(largest)), dtype)
         return matrix
+
+    def _numbers(self, number: int, values: Any, in_array: bool) -> NDArray:
+        column, unseen = self.columns[number], len(self.columns[number].categories)
+        if in_array and number in self.pandas_categories and values.dtype.kind in "iuf":
+            return np.where(values < 0, np.nan, np.minimum(np.floor(values * 1.0), unseen))
+        numbers = column.numbers(values)
+        if unseen and not (numbers < unseen).any():
+            _refuse_another_type(column, values)
+        return numbers
 
     def places(self, table: Any) -> list[int]:
         """Where each column is in a table that `as_table` returned."""
@@ -123,11 +158,10 @@ class Inputs:
         numeric = isinstance(table, np.ndarray) and table.dtype.kind in "biuf" and not self.ignored
         return numeric and all(c.kind == "number" and c.missing is None for c in self.columns)
 
-    def _check_finite(self, matrix: NDArray) -> None:
-        largest = np.fmax(np.fmax.reduce(matrix), -np.fmin.reduce(matrix))
-        if names := [self.columns[place].name for place in np.flatnonzero(np.isinf(largest))]:
+    def _refuse_infinite(self, places: NDArray, dtype: str) -> None:
+        if names := [self.columns[place].name for place in np.unique(places)]:
             raise ValueError(
-                f"X contains infinity or a value too large for {matrix.dtype}, in {listed(names)}."
+                f"X contains infinity or a value too large for {dtype}, in {listed(names)}."
             )
 
 
@@ -135,6 +169,18 @@ def plain_inputs(n_features: int, names: Any = None, finite: bool = True) -> Inp
     """Columns of numbers, known by position if they have no `names`."""
     labels = [f"x{place}" for place in range(n_features)] if names is None else names
     return Inputs(tuple(Column(str(name)) for name in labels), names is not None, finite=finite)
+
+
+def _refuse_another_type(column: Column, values: Any) -> None:
+    """Numbers for categories of text, or the reverse, would all count as unseen."""
+    found = [value for value in _factorized(values)[1] if value != column.missing]
+    given, known = ({isinstance(v, str) for v in own} for own in (found, column.categories))
+    if given and not given & known:
+        raise ValueError(
+            f"Column {column.name!r} has the categories {listed(column.categories[:3])}, and so "
+            f"on, but holds {'text' if True in given else 'numbers'} such as {found[0]!r}. Pass "
+            "the categories as the model was given them."
+        )
 
 
 def _values(table: Any, places: list[int]) -> Iterator[Any]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.ensemble.tree_ensemble import TreeEnsemble
+from fairtrim.ensemble.tree_ensemble import Precision, TreeEnsemble
 
 _INT16 = np.iinfo(np.int16).max
 #: An intercept of this many bits, plus any sum of leaves, is exact in double precision.
@@ -51,36 +51,36 @@ class Packed:
         return sum(table.nbytes for table in self.tables.values())
 
 
-def rounded(ensemble: TreeEnsemble) -> TreeEnsemble:
+def rounded(ensemble: TreeEnsemble, precision: Precision = "float32") -> TreeEnsemble:
     """The ensemble as it is exported. Rounding it again changes nothing.
 
-    Inputs and thresholds become float32. The leaves and the intercept become whole multiples of one
-    power of two, the leaves within int16, so that C, ONNX and NumPy add them exactly.
+    Inputs and thresholds get the `precision`. The leaves and the intercept become whole multiples
+    of one power of two, the leaves within int16, so that C, ONNX and NumPy add them exactly.
     """
     unit = _unit(ensemble, _Shape.of(ensemble))
     return replace(
         ensemble,
-        threshold=ensemble.float32_thresholds().astype(float),
+        threshold=_cuts(ensemble, precision).astype(float),
         values=np.rint(ensemble.values / unit) * unit,
         intercept=np.rint(ensemble.intercept / unit) * unit,
-        precision="float32",
+        precision=precision,
     )
 
 
-def table_bytes(ensemble: TreeEnsemble) -> int:
+def table_bytes(ensemble: TreeEnsemble, precision: Precision = "float32") -> int:
     """The size of the constant tables in the C export of the rounded ensemble."""
-    return pack(ensemble).n_bytes
+    return pack(ensemble, precision).n_bytes
 
 
-def pack(ensemble: TreeEnsemble) -> Packed:
-    """The tables of the rounded ensemble."""
+def pack(ensemble: TreeEnsemble, precision: Precision | None = None) -> Packed:
+    """The tables of the rounded ensemble, by default in its own precision."""
     shape = _Shape.of(ensemble)
     unit = _unit(ensemble, shape)
     leaves = _outputs(np.rint(ensemble.values / unit), ensemble)
     base = _outputs(np.rint(ensemble.intercept / unit), ensemble)
     base = base + leaves[shape.rightmost[ensemble.roots]].sum(axis=0)
 
-    tests, tables = _tests(ensemble, shape.splits)
+    tests, tables = _tests(ensemble, shape.splits, precision or ensemble.precision)
     skips, sizes = shape.size[ensemble.left[shape.splits]], shape.size[ensemble.roots]
     skip_bits = int(skips.max(initial=0)).bit_length()
     tables = {
@@ -91,13 +91,6 @@ def pack(ensemble: TreeEnsemble) -> Packed:
         **tables,
     }
     return Packed({name: table for name, table in tables.items() if table.size}, unit, skip_bits)
-
-
-def at_most(thresholds: NDArray) -> NDArray:
-    """The float32 thresholds that divide float32 numbers exactly as these do."""
-    with np.errstate(over="ignore"):
-        nearest = thresholds.astype(np.float32)
-        return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,12 +150,18 @@ def _unit(ensemble: TreeEnsemble, shape: _Shape) -> float:
         unit *= 2
 
 
-def _tests(ensemble: TreeEnsemble, splits: NDArray) -> tuple[NDArray, dict[str, NDArray]]:
+def _cuts(ensemble: TreeEnsemble, precision: Precision) -> NDArray:
+    return ensemble.float32_thresholds() if precision == "float32" else ensemble.threshold
+
+
+def _tests(
+    ensemble: TreeEnsemble, splits: NDArray, precision: Precision
+) -> tuple[NDArray, dict[str, NDArray]]:
     """Each split's test, and the tables that describe the distinct tests."""
     columns = 2 * ensemble.feature[splits].astype(np.int64) + ensemble.missing_left[splits]
-    cuts, sets = ensemble.float32_thresholds()[splits], ensemble.category_set[splits]
+    cuts, sets = _cuts(ensemble, precision)[splits], ensemble.category_set[splits]
     coded = sets >= 0
-    operands = cuts.view(np.uint32).astype(np.int64)
+    operands = np.unique(cuts.view(f"u{cuts.itemsize}"), return_inverse=True)[1]
     seen: dict[bytes, int] = {}
     operands[coded] = [
         seen.setdefault(ensemble.category_sets[row].tobytes(), len(seen)) for row in sets[coded]

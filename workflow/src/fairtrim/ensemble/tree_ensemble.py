@@ -1,15 +1,17 @@
 """The one type that every library's trees are read into."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
+from fairtrim.ensemble.sparse_matrix import Matrix, SparseMatrix
 from fairtrim.ensemble.traversal import at_most, leaf_sums
 
 Link = Literal["identity", "logistic", "softmax", "exp"]
+Precision = Literal["float32", "float64"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,7 @@ class TreeEnsemble:
     intercept: NDArray
     link: Link
     #: Inputs are rounded to this type before they are compared.
-    precision: Literal["float32", "float64"] = "float32"
+    precision: Precision = "float32"
     #: How many training rows reached each node, if that is known.
     sizes: NDArray | None = None
     #: Whether each of those rows counts by the curvature of its loss, as XGBoost stores it.
@@ -69,7 +71,7 @@ class TreeEnsemble:
         """The size of the constant tables in the C export."""
         from fairtrim.ensemble.packing import table_bytes  # which imports this module
 
-        return table_bytes(self)
+        return table_bytes(self, self.precision)
 
     def float32_thresholds(self) -> NDArray:
         """The thresholds for inputs that have been rounded to float32.
@@ -97,11 +99,20 @@ class TreeEnsemble:
         left[missing] = self.missing_left.take(nodes[missing])
         return left
 
-    def raw(self, matrix: NDArray) -> NDArray:
+    def on_tested_columns(self) -> tuple["TreeEnsemble", NDArray]:
+        """The same trees for a matrix of only the columns that they test, and those columns."""
+        tested = np.unique(self.feature[self.feature >= 0])
+        feature = np.where(self.feature < 0, -1, tested.searchsorted(self.feature))
+        return replace(self, feature=feature), tested
+
+    def raw(self, matrix: Matrix) -> NDArray:
         """The sums before the link, shape (rows, outputs)."""
+        if isinstance(matrix, SparseMatrix):
+            narrow, tested = self.on_tested_columns()
+            return np.vstack([narrow.raw(block) for block in matrix.blocks(tested)])
         return leaf_sums(self, np.asarray(matrix, self.precision))
 
-    def scores(self, matrix: NDArray) -> NDArray:
+    def scores(self, matrix: Matrix) -> NDArray:
         """Probabilities of shape (rows, classes), or for regression one number a row."""
         return linked(self.raw(matrix), self.link)
 

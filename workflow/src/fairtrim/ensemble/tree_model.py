@@ -23,4 +23,4 @@ class TreeModel:
 
     def scores(self, X: Any) -> NDArray:
         """Probabilities of shape (rows, classes), or for regression one number a row."""
-        return self.ensemble.scores(self.inputs.matrix(X, self.ensemble.precision))
+        return self.ensemble.scores(self.inputs.lean_matrix(X, self.ensemble.precision))

@@ -48,7 +48,9 @@ def check_agreement(
 
 
 def _differs(first: tuple[NDArray, NDArray], second: tuple[NDArray, NDArray]) -> NDArray:
-    close = (abs(first[1] - second[1]) <= _TOLERANCE).reshape(len(first[1]), -1).all(axis=1)
+    if first[1].ndim == 1:  # a regression, whose exponential may differ in its last digit
+        return ~np.isclose(first[1], second[1], rtol=1e-12, atol=0)
+    close = (abs(first[1] - second[1]) <= _TOLERANCE).all(axis=1)
     return ~close | (first[0] != second[0])
 
 

@@ -33,6 +33,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters["literal"] = literal
 #: C has no way to write these in an `#include`, so a user must rename such a header.
 _NOT_INCLUDABLE = re.compile(r'["\\\x00-\x1f\ud800-\udfff]|\?\?')
+_C_TYPES = {"float32": "float", "float64": "double"}
 
 
 def to_c(model: TreeModel, stem: str) -> tuple[str, str]:
@@ -45,6 +46,7 @@ def to_c(model: TreeModel, stem: str) -> tuple[str, str]:
         "model": model,
         "task": model.task,
         "packed": packed,
+        "real": _C_TYPES[model.ensemble.precision],
         "outputs": len(packed.tables["base"]),
         "sum_type": "int32_t" if largest_sum(packed) < 2**31 - 1 else "int64_t",
         "second_from": second_class_from(model, packed) if model.task.kind == "binary" else None,
@@ -106,23 +108,24 @@ def _is_mark(model: TreeModel) -> str:
         if column.missing is not None and column.kind != "category":
             marked[column.missing].append(f"column == {place}")
     for mark, columns in marked.items():
-        low, high = (_float(np.float32(mark + side * NEARLY_ZERO)) for side in (-1, 1))
+        real = np.dtype(model.ensemble.precision).type
+        low, high = (_float(real(mark + side * NEARLY_ZERO)) for side in (-1, 1))
         where = "" if len(columns) == len(used) else f" && ({' || '.join(columns)})"
         conditions.append(f"(value >= {low} && value <= {high}{where})")
     return " || ".join(conditions)
 
 
 def _table(table: NDArray) -> dict[str, Any]:
-    is_float = table.dtype == np.float32
+    is_float = table.dtype.kind == "f"
     numbers = ", ".join(map(_float if is_float else str, table.ravel()))
     return {
-        "type": "float" if is_float else f"{table.dtype}_t",
+        "type": _C_TYPES[table.dtype.name] if is_float else f"{table.dtype}_t",
         "size": table.size,
         "numbers": "\n    ".join(textwrap.wrap(numbers, 92, break_on_hyphens=False)),
     }
 
 
-def _float(number: np.float32) -> str:
+def _float(number: np.floating) -> str:
     if np.isinf(number):
         return "INFINITY" if number > 0 else "-INFINITY"
-    return f"{number!s}f"
+    return f"{number!s}f" if number.dtype == np.float32 else str(number)

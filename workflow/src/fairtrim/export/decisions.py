@@ -12,10 +12,10 @@ from fairtrim.ensemble.tree_model import TreeModel
 
 def check_exact(model: TreeModel) -> None:
     """Refuse a model that would have to be changed, and so would not be the one that was scored."""
-    ensemble, exported = model.ensemble, rounded(model.ensemble)
+    ensemble, exported = model.ensemble, rounded(model.ensemble, model.ensemble.precision)
     if not all(
         np.array_equal(getattr(ensemble, name), getattr(exported, name))
-        for name in ("precision", "values", "intercept")
+        for name in ("values", "intercept")
     ):
         raise ValueError(
             "C and ONNX hold a rounded model, and this one is not rounded. Compress it, or pass "
@@ -24,7 +24,7 @@ def check_exact(model: TreeModel) -> None:
     if model.task.classes:
         exportable = ensemble.link in ("logistic", "softmax")
     else:
-        exportable = ensemble.link == "identity" and len(ensemble.intercept) == 1
+        exportable = ensemble.link in ("identity", "exp") and len(ensemble.intercept) == 1
     if not exportable:
         raise ValueError(
             f"C and ONNX have no form for a {model.task.kind} model with the link "

@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.common.messages import listed
+from fairtrim.ensemble.contract import Contract
 from fairtrim.ensemble.inputs import Column
 from fairtrim.ensemble.traversal import at_most
 from fairtrim.ensemble.tree_model import TreeModel
+from fairtrim.export.json_contract import contract_entry
 from fairtrim.export.json_reader import FORMAT, FORMAT_VERSION, MAX_DEPTH, read_model
 
 
@@ -40,6 +42,10 @@ def to_json(model: TreeModel) -> str:
         "link": ensemble.link,
         "intercept": _leaf(ensemble.intercept),
     }
+    if inputs.pandas_categories:
+        document["coded_columns"] = list(map(int, inputs.pandas_categories))
+    if model.contract != Contract():
+        document["contract"] = contract_entry(model.contract)
     document["trees"] = _trees(model, document["columns"])
     return _layout(document) + "\n"
 

@@ -13,10 +13,11 @@ from fairtrim.common.messages import listed
 from fairtrim.ensemble.inputs import Column, Inputs
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
+from fairtrim.export.json_contract import read_contract
 from fairtrim.rows.task import Task
 
 FORMAT = "fairtrim-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_DEPTH = 200
 _QUESTIONS = {"number": ["at_most"], "date": ["at_most"], "category": ["in", "not_in"]}
 _LINKS = {
@@ -68,7 +69,10 @@ def read_model(document: dict[str, Any]) -> TreeModel:
     if "steps" in document:
         top.list_of("steps")
     inputs, task = _inputs(top), _task(top)
-    return TreeModel(inputs, _Trees(top, inputs.columns, task).ensemble(), task)
+    model = TreeModel(inputs, _Trees(top, inputs.columns, task).ensemble(), task)
+    if "contract" not in document:
+        return model
+    return replace(model, contract=read_contract(document["contract"], model))
 
 
 def _inputs(top: _Object) -> Inputs:
@@ -83,7 +87,17 @@ def _inputs(top: _Object) -> Inputs:
         lambda values: all(type(value) is int and value in places for value in values),
     )
     named, finite = (top.one_of(key, True, False) for key in ("named_columns", "refuses_infinity"))
-    return Inputs(columns, named, ignored=tuple(ignored), finite=finite)
+    coded = "coded_columns" in top.members and top.take(
+        "coded_columns",
+        "positions of columns of categories",
+        lambda values: (
+            isinstance(values, list)
+            and all(
+                type(v) is int and 0 <= v < len(columns) and columns[v].categories for v in values
+            )
+        ),
+    )
+    return Inputs(columns, named, (), tuple(ignored), finite, tuple(coded or ()))
 
 
 def _column(entry: _Object) -> Column:

@@ -24,9 +24,9 @@ class Graph:
     def __init__(self, start: onnx.GraphProto | None = None) -> None:
         self.proto = start or helper.make_graph([], "trees", [], [])
 
-    def input(self, name: str, width: int = 1, text: bool = False) -> str:
-        """Declare an input of shape (rows, width): float32, or text."""
-        kind = TensorProto.STRING if text else TensorProto.FLOAT
+    def input(self, name: str, width: int = 1, text: bool = False, double: bool = False) -> str:
+        """Declare an input of shape (rows, width): float32, text or float64."""
+        kind = TensorProto.STRING if text else TensorProto.DOUBLE if double else TensorProto.FLOAT
         self.proto.input.append(helper.make_tensor_value_info(name, kind, [None, width]))
         return name
 

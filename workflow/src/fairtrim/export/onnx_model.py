@@ -22,13 +22,15 @@ def to_onnx(model: TreeModel, X: Any = None) -> onnx.ModelProto:
     """The graph of a rounded model. `X` shows the types of the columns that its steps take.
 
     If every column holds numbers, there is one float32 input `X`. Otherwise each column is an input
-    of shape (rows, 1) under its own name: text with "" for a missing value, or float32.
+    of shape (rows, 1) under its own name: text with "" for a missing value, or float32. A model of
+    double precision takes float64 in the place of float32.
     """
     check_exact(model)
     graph, sources, names = _inputs(model, X)
     features, trees = _as_thresholds(graph, sources, model)
     raw = graph.sum_of_leaves(features, _with_intercept(trees))
     if not model.task.classes:
+        raw = graph.add("Exp", raw) if trees.link == "exp" else raw
         return graph.regressor(graph.add("Gather", raw, 0, axis=1), names)
     if trees.link == "logistic":
         raw = graph.add("Mul", raw, [0.0, 1.0])
@@ -49,6 +51,12 @@ def _inputs(model: TreeModel, X: Any) -> tuple[Graph, dict[int, str], list[str]]
     for place in used:
         _check_column(columns[place], after_steps=bool(steps))
     names = [column.name for column in columns]
+    is_double = model.ensemble.precision == "float64"
+    if steps and is_double:
+        raise ValueError(
+            "This model tells apart values that float32 cannot, and ONNX would run its steps in "
+            "float32. Save the model as .skops."
+        )
     if steps:
         X = table_like(steps) if X is None else X
         graph, matrix = graph_of_steps(steps, X)
@@ -56,12 +64,12 @@ def _inputs(model: TreeModel, X: Any) -> tuple[Graph, dict[int, str], list[str]]
         matrix = graph.add("Cast", matrix, to=TensorProto.FLOAT)
     elif takes_matrix(inputs):
         graph = Graph()
-        matrix = graph.input("X", inputs.n_features)
+        matrix = graph.input("X", inputs.n_features, double=is_double)
     else:
         graph = Graph()
         for column in columns:
             if _holds_numbers(column) or _holds_text(column):
-                graph.input(column.name, text=_holds_text(column))
+                graph.input(column.name, text=_holds_text(column), double=is_double)
         return graph, {place: names[place] for place in used}, names
     places = positions(inputs)
     return graph, {c: graph.add("Gather", matrix, [places[c]], axis=1) for c in used}, names
@@ -108,12 +116,13 @@ def _as_thresholds(
     """
     trees, parts, width = model.ensemble, [], 0
     feature, threshold = trees.feature.astype(int), trees.threshold.astype(float)
+    real = np.dtype(trees.precision).type
     for place, source in sources.items():
         nodes, column = np.flatnonzero(trees.feature == place), model.inputs.columns[place]
         if column.missing is not None and _holds_numbers(column):
-            distance = graph.add("Abs", graph.add("Sub", source, np.float32(column.missing)))
-            is_mark = graph.add("LessOrEqual", distance, np.float32(NEARLY_ZERO))
-            source = graph.add("Where", is_mark, np.float32(np.nan), source)
+            distance = graph.add("Abs", graph.add("Sub", source, real(column.missing)))
+            is_mark = graph.add("LessOrEqual", distance, real(NEARLY_ZERO))
+            source = graph.add("Where", is_mark, real(np.nan), source)
         if column.kind == "category":
             codes = np.append(np.arange(len(column.categories) + 1), np.nan)
             lefts = trees.goes_left(np.tile(nodes, len(codes)), np.repeat(codes, len(nodes)))
@@ -122,11 +131,21 @@ def _as_thresholds(
             feature[nodes], threshold[nodes] = width + which.ravel(), 0.5
             width += sides.shape[1]
         else:
+            if trees.precision == "float64":
+                cuts, threshold[nodes] = np.unique(threshold[nodes], return_inverse=True)
+                source = _count_below(graph, source, cuts)
             parts.append(source)
             feature[nodes] = width
             width += 1
     features = graph.add("Concat", *parts, axis=1) if parts else _blank(graph)
     return features, replace(trees, feature=feature, threshold=threshold)
+
+
+def _count_below(graph: Graph, source: str, cuts: NDArray) -> str:
+    """How many of the cuts lie below each value, which float32 holds exactly. NaN stays NaN."""
+    below = graph.add("Cast", graph.add("Greater", source, cuts), to=TensorProto.FLOAT)
+    count = graph.add("ReduceSum", below, [1])
+    return graph.add("Where", graph.add("IsNaN", source), np.float32(np.nan), count)
 
 
 def _look_up(graph: Graph, source: str, column: Column, table: NDArray) -> str:
@@ -144,6 +163,7 @@ def _look_up(graph: Graph, source: str, column: Column, table: NDArray) -> str:
         codes[""] = missing
         keys: dict[str, Any] = {"keys_strings": list(codes), "values_int64s": list(codes.values())}
     else:  # NaN is no key, so infinity stands in for it
+        source = graph.add("Cast", source, to=TensorProto.FLOAT)
         source = graph.add("Where", graph.add("IsNaN", source), np.float32(np.inf), source)
         numbers = [*map(float, column.categories), np.inf]
         keys = {"keys_floats": numbers, "values_int64s": [*range(unseen), missing]}

@@ -39,5 +39,7 @@ class Runner:
             if entry.type == "tensor(string)":
                 feed[entry.name] = part.astype(object).fillna("").to_numpy(object)
             else:
-                feed[entry.name] = part.astype(np.float32).to_numpy()
+                feed[entry.name] = part.astype(
+                    np.float64 if entry.type == "tensor(double)" else np.float32
+                ).to_numpy()
         return feed
