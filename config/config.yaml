@@ -1,4 +1,4 @@
-# The default study. It needs no network. config/README.md explains every key.
+# The default study. It needs no network. docs/reference/configuration.md explains every key.
 name: default
 seed: 42
 

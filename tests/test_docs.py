@@ -9,11 +9,9 @@ import yaml
 from fairtrim.common.bundle import BUNDLE
 from fairtrim.study.config import load_study
 
-PAGES = [
-    BUNDLE / "README.md",
-    *BUNDLE.glob("[cr]*/README.md"),
-    *sorted(BUNDLE.glob("docs/**/*.md")),
-]
+PAGES = sorted(
+    page for where in ("*.md", "[cr]*/README.md", "docs/**/*.md") for page in BUNDLE.glob(where)
+)
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
 
 
@@ -49,3 +47,16 @@ def test_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_leads_to_every_page():
+    """Sphinx checks the same of the site's contents."""
+    pages = {name(page) for page in BUNDLE.glob("docs/*/*") if page.suffix in (".md", ".rst")}
+    assert pages - set(re.findall(r"\]\(([^)#]+)", (BUNDLE / "README.md").read_text())) == set()
+
+
+def test_code_and_configurations_name_pages_that_exist():
+    files = [*BUNDLE.glob("config/*"), *BUNDLE.glob("workflow/**/*")]
+    texts = [f.read_text() for f in files if f.suffix in (".py", ".yaml", ".rst", ".html", ".smk")]
+    named = set(re.findall(r"\bdocs/[\w/-]+\.md", "\n".join(texts)))
+    assert named and [page for page in named if not (BUNDLE / page).exists()] == []
