@@ -1,5 +1,8 @@
 """Sphinx settings for the manual, which `make docs` builds from these pages and the docstrings."""
 
+from pygments.lexers import PythonLexer
+from sphinx.application import Sphinx
+
 import fairtrim
 
 project = "fairtrim"
@@ -18,3 +21,7 @@ autodoc_member_order = "bysource"
 numpydoc_show_class_members = False
 # An unknown or misplaced section, and a parameter that does not exist or is badly written.
 numpydoc_validation_checks = {"GL06", "GL07", "PR02", "PR10"}
+
+
+def setup(app: Sphinx) -> None:
+    app.add_lexer("snakemake", PythonLexer)
