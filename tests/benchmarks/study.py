@@ -98,7 +98,7 @@ def grid(ours, n_splits, depth, targets, small):
     _, total = ours.snakemake(config, results / "metrics.parquet", results / "resources.parquet")
     jobs = pd.read_parquet(ours.folder / results / "resources.parquet")
     forests = jobs[jobs["rule"] == "forest"]
-    fits = (forests["work_s"] * forests["cpu_s"] / forests["wall_s"]).sum()
+    fits = forests["work_s"].sum()
     files = (ours.folder / results).rglob("*.parquet")
     disk = sum(path.stat().st_size for path in files if "datasets" not in path.parts) / 1e9
     ours.clear()
@@ -111,7 +111,7 @@ def grid(ours, n_splits, depth, targets, small):
     for rule, seconds in jobs.groupby("rule")["cpu_s"].sum().items():
         show(f"    rule {rule}", seconds / fits, unit="× that")
     if not is_whole:
-        share = ((jobs["load_s"] + jobs["work_s"]) / jobs["wall_s"]).fillna(0)
+        share = ((jobs["load_s"] + jobs["work_s"]) / jobs["cpu_s"]).fillna(0)
         own = jobs["split"].notna()
         rest = (total - jobs["cpu_s"].sum()) * own.mean()
         scaled = (jobs["cpu_s"] * share.mask(own, 1)).sum() + rest

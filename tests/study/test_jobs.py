@@ -163,6 +163,16 @@ def test_a_pruner_that_chooses_its_size_is_scored_at_that_size():
     assert found["n_nodes"].tolist() == [first + second, first, first + second]
 
 
+def test_a_methods_own_work_is_cpu_time():
+    Path("idle.py").write_text(
+        "import time\nselect = lambda votes, k, rng: time.sleep(0.2) or range(k)"
+    )
+    jobs = Jobs(STUDY | {"methods": {"mine": {"method": "idle.py"}}})
+    jobs.run("prune", jobs.plan.method, **MINE)
+    usage = artifacts.read_meta(jobs.root / "selections/loans/mine/70.parquet")["usage"]
+    assert usage["work_s"] < 0.2 < usage["work_wall_s"]
+
+
 def test_a_baseline_runs_at_the_levels_that_it_names():
     jobs = Jobs(STUDY | {"levels": [20, 70], "methods": {"retrain": {"levels": [70]}}}).prune()
     found = jobs.read("metrics").query("method == 'retrain'")

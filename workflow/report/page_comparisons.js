@@ -3,6 +3,7 @@
 const TESTED = embedded("tested");
 const pValue = (p) => (p === 0 ? "<0.0001" : fixed(p, 4));
 const signed = (value) => (value > 0 ? "+" : "") + fixed(value, 4);
+const between = (low, high) => (low === null ? "–" : `${signed(low)} to ${signed(high)}`);
 
 function outcome({ better, equivalent }) {
   if (!better) return equivalent ? "equal" : "";
@@ -34,13 +35,14 @@ function compare(view) {
       outcome(test),
       KEEP_WHOLE.includes(test.method) ? "whole" : sized(test.level, view),
       signed(test.mean_difference),
-      test.low === null ? "–" : `${signed(test.low)} to ${signed(test.high)}`,
+      between(test.low, test.high),
+      between(test.equivalence_low, test.equivalence_high),
       pValue(test.p_corrected_holm), pValue(test.p_value), pValue(test.p_holm), fixed(test.effect_r, 2), test.n,
     ],
   }));
   const count = (side) => tests.filter(({ better }) => better === side).length;
   const caption = `${titled(view)}: ${control("metric").selectedOptions[0].text} against ${named(versus)}. Better in ${count(1)} and worse in ${count(-1)} of ${tests.filter(({ n }) => n).length}.`;
   const size = view.sizedBy === "budget" ? "Budget" : "Level";
-  const headings = ["Method", "Shown to be", size, "Difference", "95% interval", "p corrected t, Holm", "p Wilcoxon", "after Holm", "r", "Pairs"];
+  const headings = ["Method", "Shown to be", size, "Difference", "95% interval", "90% interval, for “equal”", "p corrected t, Holm", "p Wilcoxon", "after Holm", "r", "Pairs"];
   box.replaceChildren(table(caption, headings, rows, 2));
 }

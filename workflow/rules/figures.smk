@@ -3,7 +3,12 @@ DRAWN_DATASETS = plan.tables(analysis["drawn"]["datasets"])
 # Each family is a module of fairtrim.study.figures. This is what it reads besides the metrics.
 FAMILIES = {
     "data": [result(layout.SPLITS), STATISTICS["composition"], *DRAWN_DATASETS],
-    "levels": [result(layout.SPLITS), STATISTICS["safety"], STATISTICS["summary"]],
+    "levels": [
+        *map(result, [layout.SPLITS, layout.GROUPS]),
+        STATISTICS["safety"],
+        STATISTICS["summary"],
+        *DRAWN_DATASETS,
+    ],
     "comparisons": [STATISTICS["wins"], STATISTICS["trends"], STATISTICS["ranks"]],
     "relations": [],
     "efficiency": [result(layout.EFFICIENCY), STATISTICS["pareto"]],

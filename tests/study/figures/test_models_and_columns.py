@@ -54,8 +54,16 @@ def test_a_method_keeps_its_mark_and_has_no_point_where_no_tree_fits(results, fi
 def test_baselines_are_in_the_comparisons_of_cost_and_size(figures):
     names = figures["phases-boosted"].figure.axes[0].get_yticklabels()
     assert [name.get_text() for name in names] == ["compress", "retrain", WHOLE]
-    retrain = figures["models-a-deep"].figure.axes[0].lines[4]
-    assert list(retrain.get_xdata()) == [63, 255, 1000, 1023, 5000]
+
+
+def test_no_line_joins_levels_to_budgets_and_what_fits_no_budget_is_named(figures):
+    figure = figures["models-a-deep"].figure
+    forests, boosted = figure.axes[0].lines[7:9]  # of retrain
+    assert list(forests.get_xdata()) == [1000, 5000]
+    assert list(boosted.get_xdata()) == [63, 255, 1023]
+    for kind in (figure, figures["lines-a-deep-budgets"].figure):
+        note = kind.legends[0].get_title().get_text().replace("\n", " ")
+        assert note == "No model fits 64 nodes: random, rank, greedy."
 
 
 def test_datasets_are_overlaid_with_their_own_values(results, figures):

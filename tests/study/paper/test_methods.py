@@ -7,7 +7,7 @@ from fairtrim.selection.registry import BUILT_IN, find_method
 from fairtrim.study.config import load_study
 from fairtrim.study.grid import KINDS
 from fairtrim.study.paper import REFERENCES
-from fairtrim.study.paper.method_words import NEW_TREES, describe
+from fairtrim.study.paper.method_words import describe
 from fairtrim.study.paper.methods import bibliography, paragraph
 from tests.study.paper.latex import faults, run
 from tests.study.statistics.studies import RAGGED, analysed
@@ -53,6 +53,8 @@ def keys(bibtex):
         "adverse impact ratio at least 0.8",
         "0.02 for accuracy",
         "99 permutations",
+        "The group was among the models' features.",
+        "demographic parity difference (the largest minus the smallest selection rate of a group)",
         "Friedman's test and Nemenyi's",
     ],
 )
@@ -67,7 +69,6 @@ def test_only_the_methods_that_were_used_are_cited(text):
 
 
 def test_every_method_and_variant_has_words_and_known_references():
-    assert set(NEW_TREES) == set(KINDS)
     entries = [{"method": name, "on": "base"} for name in KINDS]
     for name in BUILT_IN:
         options = find_method(name).options
@@ -75,13 +76,20 @@ def test_every_method_and_variant_has_words_and_known_references():
         for key in options.keys() & {"criterion", "algorithm", "pairwise"}:
             entries += [{"method": name, key: value} for value in get_args(options[key].annotation)]
     phrases = " ".join(describe("label", entry) for entry in entries)
-    assert "the pruner in" not in phrases
+    assert "the method in" not in phrases
     assert len(keys(bibliography(phrases))) > 15
+
+
+def test_a_bound_that_thresholds_ignore_is_not_stated():
+    entry = {"method": "thresholds", "on": "retrain"}
+    exact = describe("t", entry | {"constraints": {"equalized_odds_difference": 0.07}})
+    assert "0.07" not in exact and "equalized odds exactly" in exact
+    assert "0.07" in describe("t", entry | {"constraints": {"equal_opportunity_difference": 0.07}})
 
 
 def test_a_users_pruner_is_named_by_its_file():
     words = describe("mine", {"method": "my_own.py", "criterion": "epic", "resources": {}})
-    assert words == r"\emph{mine} is the pruner in my\_own.py (criterion: epic)"
+    assert words == r"\emph{mine} is the method in my\_own.py (criterion: epic)"
 
 
 def test_the_paragraph_and_every_reference_compile(text, tmp_path):

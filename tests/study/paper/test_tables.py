@@ -38,13 +38,13 @@ def awkward():
 
 
 def printed(latex):
-    """The first table's cells by size and method."""
+    """The first table's cells of metrics, by size and method."""
     rows, size = {}, None
     for line in latex.split(r"\midrule")[1].split(r"\bottomrule")[0].splitlines():
         if line.endswith(r"\\"):
             first, method, *values = line.removesuffix(r" \\").split(" & ")
             size = first or size
-            rows[size.split("\\")[0], method] = values
+            rows[size.split("\\")[0], method] = values[-4:]
     return rows
 
 
@@ -62,6 +62,21 @@ def test_the_summary_has_mean_and_margin_with_the_best_in_bold(results):
         assert "bold" not in rows["90", "rank"][column]
     floor = one(results["summary"], method="base", metric=THESIS_GAPS[0]).noise_floor
     assert float(rows["whole", "its noise floor"][1].strip("$")) == pytest.approx(floor, abs=5e-4)
+
+
+def test_at_budgets_the_floor_follows_the_whole_model_and_real_sizes_are_shown():
+    results = analysed(datasets="a", levels=[], budgets=[64, 256], splits=3)
+    latex = latex_table(results, "summary")
+    assert list(printed(latex))[:2] == [("whole", "unpruned"), ("whole", "its noise floor")]
+    assert "256 nodes & random & $200$ &" in latex
+    assert "64 nodes & random & none fits & --" in latex
+
+
+def test_a_cell_marked_equivalent_shows_the_interval_that_decides(results):
+    row = one(results["paired"], method="greedy", level=90, metric="accuracy", versus="random")
+    assert row.equivalent
+    shown = printed(latex_table(results, "paired"))["90", "greedy"][0]
+    assert rf"\pm {row.equivalence_high - row.mean_difference:.4f}$" in shown and "{=}" in shown
 
 
 @pytest.mark.parametrize("name", ["summary", "paired"])

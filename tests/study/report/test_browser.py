@@ -100,7 +100,7 @@ def test_a_comparison_shows_scipys_test_of_those_two(tab, ragged, ragged_page, v
     row = cells(tab, "#compared")[1]
     assert row[:3] == ["compress", shown, "256 nodes"]
     assert number(row[3]) == pytest.approx((ours - theirs).mean(), abs=6e-5)
-    assert number(row[6]) == pytest.approx(stats.wilcoxon(ours, theirs).pvalue, abs=6e-5)
+    assert number(row[7]) == pytest.approx(stats.wilcoxon(ours, theirs).pvalue, abs=6e-5)
 
 
 def test_the_explorer_works_by_keyboard_and_its_table_holds_what_it_plots(tab, ragged, ragged_page):

@@ -100,6 +100,7 @@ def study(
     tables["bounds"] = pd.DataFrame(columns=[*KEYS, *columns.split(), "left_out"]).astype(SIZES)
     footer = {
         "features": ["$x_1$", "_y", "flat"],
+        "encoding": [{"column": "sex", "features": ["flat"]}],
         "groups": sorted(groups),
         "privileged": groups[1],
         "audit_by": {},

@@ -1,18 +1,19 @@
 import numpy as np
 import pytest
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import DescrStatsW
 
 from fairtrim.study.statistics.inference import (
+    Sampling,
     SplitMean,
     average_ranks,
     difference,
     holm,
+    paired_t,
     pearson,
+    shapiro,
     wilcoxon,
 )
-from fairtrim.study.statistics.normality import shapiro
 
 
 def samples(n, kind, count):
@@ -42,25 +43,18 @@ def test_wilcoxon_equals_scipy_on_each_side_of_its_switches(n, kind):
 def test_no_difference_gives_p_of_one_and_no_pairs_give_none(n):
     values = np.array([np.zeros(n), np.full(n, np.nan)])
     np.testing.assert_array_equal(wilcoxon(values), [[1, np.nan], [0, np.nan]])
-    np.testing.assert_array_equal(SplitMean.of(values).p_value(0.3), [1, np.nan])
+    np.testing.assert_array_equal(SplitMean.of(values).p_value(Sampling(0.3)), [1, np.nan])
+    np.testing.assert_array_equal(paired_t(values), [1, np.nan])
 
 
 def test_rounding_errors_make_no_difference():
     assert difference(np.array(0.1) + 0.2, np.array(0.3)) == 0
 
 
-@pytest.mark.parametrize("n", [4, 5, 6, 7, 12, 13, 50, 400])
-def test_shapiro_equals_scipy(n):
-    values = np.vstack([samples(n, "nulls", 5), samples(n, "plain", 5) ** 2])
+def test_shapiro_leaves_out_nulls():
+    values = np.vstack([samples(9, "nulls", 5), samples(9, "plain", 5) ** 2])
     expected = [stats.shapiro(row[np.isfinite(row)]).pvalue for row in values]
-    np.testing.assert_allclose(shapiro(values), expected, rtol=1e-4, atol=1e-9)
-
-
-def test_shapiro_equals_scipy_on_the_most_and_least_normal_samples():
-    for n in range(3, 14):
-        values = np.array([np.arange(n), np.arange(n) == 0, np.arange(n) % 2]) / 1000 + 0.8
-        expected = stats.shapiro(values, axis=1).pvalue
-        np.testing.assert_allclose(shapiro(values), expected, rtol=1e-4, atol=1e-7)
+    np.testing.assert_allclose(shapiro(values), expected)
 
 
 def test_ranks_equal_scipys():
@@ -71,7 +65,8 @@ def test_ranks_equal_scipys():
 
 def test_the_equivalence_bound_is_where_statsmodels_two_one_sided_tests_reach_5_percent():
     values = samples(10, "plain", 4) * [[1], [-1], [1], [-1]]
-    for row, bound in zip(values, SplitMean.of(values).equivalence_bound(0), strict=True):
+    bounds = SplitMean.of(values).equivalence(Sampling(0))["equivalence_bound"]
+    for row, bound in zip(values, bounds, strict=True):
         assert DescrStatsW(row).ttost_mean(-bound, bound)[0] == pytest.approx(0.05)
 
 
@@ -83,21 +78,19 @@ def test_t_tests_equal_scipy_and_nadeau_and_bengios_formula():
     values = samples(10, "nulls", 6)
     mean = SplitMean.of(values)
     plain = stats.ttest_1samp(values, 0, axis=1, nan_policy="omit")
-    np.testing.assert_allclose(mean.p_value(0), plain.pvalue)
-    np.testing.assert_allclose(mean.value + mean.margin(0), plain.confidence_interval().high)
+    np.testing.assert_allclose(paired_t(values), plain.pvalue)
+    np.testing.assert_allclose(
+        mean.value + mean.margin(Sampling(0)), plain.confidence_interval().high
+    )
     error = np.sqrt(np.nanvar(values, 1, ddof=1) * (1 / 9 + 25 / 75))
     t = np.nanmean(values, 1) / error
-    np.testing.assert_allclose(mean.p_value(1 / 3), 2 * stats.t.sf(abs(t), 8))
-    np.testing.assert_allclose(mean.margin(1 / 3, 0.95), stats.t.ppf(0.95, 8) * error)
+    np.testing.assert_allclose(mean.p_value(Sampling(1 / 3)), 2 * stats.t.sf(abs(t), 8))
+    np.testing.assert_allclose(mean.margin(Sampling(1 / 3), 0.95), stats.t.ppf(0.95, 8) * error)
 
 
-def test_holm_equals_statsmodels_and_counts_no_null():
-    p = np.random.default_rng(0).random((5, 12)) ** 4
-    p[:, 3] = np.nan
-    for row, adjusted in zip(p, holm(p), strict=True):
-        assert np.isnan(adjusted[3])
-        expected = multipletests(np.delete(row, 3), method="holm")[1]
-        np.testing.assert_allclose(np.delete(adjusted, 3), expected)
+def test_holm_steps_down_and_counts_no_null():
+    p = np.array([[0.04, np.nan, 0.01, 0.03], [np.nan] * 4])
+    np.testing.assert_allclose(holm(p), [[0.06, np.nan, 0.03, 0.06], [np.nan] * 4])
 
 
 def test_pearson_uses_complete_pairs_and_has_no_value_for_a_constant():

@@ -49,6 +49,19 @@ def test_each_verdict(part, method, outcomes, no_worse, verdict):
     assert set(rows["verdict"]) == {verdict}
 
 
+def test_a_win_is_not_better_while_another_metric_may_be_much_worse():
+    swings = iter(np.resize([1500, 0], 8))
+
+    def bend(counts, dataset, method, size):  # a narrower gap, and errors in every other split
+        errors = next(swings) * np.array([-1, 1, 1, -1]) if method == "fairer" else 0
+        return counts + np.outer([1, 0], MOVES.get(method, 0) + errors)
+
+    results, _ = study("a", ["fairer", "retrain"], [50], bend=bend, gaps=[PARITY])
+    score, gap = retraining(results.part("forest", "level"), TOLERANCES).itertuples()
+    assert score.mean_difference < -0.03 and (score.outcome, gap.outcome) == ("unproven", "better")
+    assert score.verdict == "unproven"
+
+
 def test_its_tests_are_the_paired_ones(part):
     tests = where(paired_tests(part, TOLERANCES), versus="retrain")
     both = retraining(part, TOLERANCES).merge(tests, on=["method", "metric"])
@@ -67,6 +80,7 @@ def test_not_significant_is_not_equivalent(part):
     change = accuracy["noisy"] - accuracy["retrain"]
     margin = stats.t.ppf(0.95, 7) * np.sqrt(change.var() * (1 / 8 + 1 / 3))
     assert noisy.equivalence_bound == pytest.approx(abs(change.mean()) + margin)
+    assert noisy.equivalence_high == pytest.approx(change.mean() + margin)
     counted = where(wins(paired, part.plan), band="all", **key).set_index("method")["equivalent"]
     assert (counted["noisy"], counted["alike"]) == (0, 1)
     assert where(paired, metric="tpr_diff")["equivalent"].isna().all()

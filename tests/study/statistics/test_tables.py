@@ -40,8 +40,9 @@ def test_paired_row(results, metric, size, versus):
     assert row.p_value == pytest.approx(stats.wilcoxon(change).pvalue)
     assert row.p_t == pytest.approx(stats.ttest_rel(ours, theirs).pvalue)
     assert row.cohens_d == pytest.approx(change.mean() / change.std(ddof=1))
-    t = change.mean() / np.sqrt(change.var(ddof=1) * (1 / 8 + 1 / 3))
-    assert row.p_corrected == pytest.approx(2 * stats.t.sf(abs(t), 7))
+    error = (row.high - row.mean_difference) / stats.t.ppf(0.975, 7)
+    assert error >= np.sqrt(change.var(ddof=1) * (1 / 8 + 1 / 3)) - 1e-12
+    assert row.p_corrected == pytest.approx(2 * stats.t.sf(abs(change.mean() / error), 7))
     assert (row.winner, row.winner_corrected, row.effect) == (versus, versus, "large")
 
 

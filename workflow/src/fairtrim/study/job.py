@@ -14,6 +14,8 @@ from fairtrim.common import artifacts
 from fairtrim.common.seeds import derive_seed
 from fairtrim.study import layout
 
+PHASES = ("startup", "load", "work")
+
 
 @dataclass
 class Job:
@@ -26,7 +28,9 @@ class Job:
     threads: int = 1
     #: `time.time()` when the process began.
     began: float = field(default_factory=time.time)
-    seconds: dict[str, float] = field(default_factory=dict)
+    #: By phase.
+    cpu_seconds: dict[str, float] = field(default_factory=dict)
+    wall_seconds: dict[str, float] = field(default_factory=dict)
 
     def path(self, pattern: str, **wildcards: object) -> Path:
         """A file of the study, by its pattern in `layout`; the job's wildcards fill the rest."""
@@ -45,11 +49,12 @@ class Job:
 
     @contextmanager
     def timing(self, phase: str) -> Iterator[None]:
-        """Add the block's wall time to `startup`, `load` or `work`, less that of blocks inside."""
-        start, counted = time.perf_counter(), sum(self.seconds.values())
+        """Add the block's time to `startup`, `load` or `work`, less that of blocks inside."""
+        clocks = [(_cpu_time, self.cpu_seconds), (time.perf_counter, self.wall_seconds)]
+        uncounted = [clock() - sum(seconds.values()) for clock, seconds in clocks]
         yield
-        inside = sum(self.seconds.values()) - counted
-        self.seconds[phase] = self.seconds.get(phase, 0) + time.perf_counter() - start - inside
+        for (clock, seconds), before in zip(clocks, uncounted, strict=True):
+            seconds[phase] = seconds.get(phase, 0) + clock() - sum(seconds.values()) - before
 
     def write(
         self, pattern: str, table: Any, meta: Mapping[str, Any] | None = None, **options: Any
@@ -64,12 +69,19 @@ class Job:
             "rule": self.rule,
             **self.wildcards,
             "wall_s": time.time() - self.began,
-            "cpu_s": time.process_time(),
+            "cpu_s": _cpu_time(),
             "max_rss_mb": _peak_megabytes(),
-            **{f"{phase}_s": self.seconds.get(phase) for phase in ("startup", "load", "work")},
+            **{f"{phase}_s": self.cpu_seconds.get(phase) for phase in PHASES},
+            "work_wall_s": self.wall_seconds.get("work"),
             "threads": self.threads,
             "slurm_job_id": os.environ.get("SLURM_JOB_ID"),
         }
+
+
+def _cpu_time() -> float:
+    """Of this process, and of those that it started and that have ended."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def _peak_megabytes() -> float:

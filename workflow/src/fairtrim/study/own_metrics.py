@@ -12,12 +12,12 @@ from fairtrim.common.messages import unknown
 from fairtrim.metrics.confusion import CELLS
 from fairtrim.metrics.names import METRICS
 from fairtrim.selection.plugin import Plugin
-from fairtrim.study.score_names import DESCRIBED
+from fairtrim.study.score_names import DESCRIBED, FLIPS
 
 _BUILT_IN = (*METRICS, *DESCRIBED)
 _OTHER_COLUMNS = (
     *("dataset", "split", "model", "method", "level", "budget", "attribute", "sized_by"),
-    *("n_trees", "n_nodes", "n_bytes", "undefined", "small_groups", *CELLS),
+    *("n_trees", "n_nodes", "n_bytes", "undefined", "small_groups", *CELLS, *FLIPS),
 )
 _CALL = "metric(y_true, y_pred, y_score, groups, weights)"
 

@@ -38,7 +38,8 @@ def main(task: str, threads: str, log: str) -> None:
         gc.freeze()
         gc.enable()
         job = Job(spec["rule"], Path(spec["root"]), spec["wildcards"], spec["settings"])
-        job.threads, job.began, job.seconds["startup"] = int(threads), began, time.time() - began
+        job.threads, job.began = int(threads), began
+        job.cpu_seconds["startup"] = time.process_time()
         module.run(job)
         ending, status = json.dumps(job.usage()), 0
     except Exception as error:

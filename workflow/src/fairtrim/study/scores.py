@@ -14,7 +14,7 @@ from fairtrim.metrics.names import GAPS, METRICS, RATIOS
 from fairtrim.rows.attributes import CROSS, Attribute, arrange
 from fairtrim.study.own_metrics import OwnMetric
 from fairtrim.study.score_metrics import Ranked
-from fairtrim.study.score_names import CHANGED, DESCRIBED, OF_SCORES, SCORE_GAPS
+from fairtrim.study.score_names import CHANGED, DESCRIBED, FLIPS, OF_SCORES, SCORE_GAPS
 from fairtrim.study.tested import Tested
 
 MetricRow = dict[str, Any]
@@ -30,22 +30,29 @@ def dataset_attributes(footer: Mapping[str, Any]) -> list[Attribute]:
     return arrange(columns, footer.get("attributes", STUDY.attributes))
 
 
+def sensitive_features(footer: Mapping[str, Any]) -> list[int]:
+    """The positions of the features that encode a sensitive column."""
+    own = [entry for entry in footer["encoding"] if entry["column"] in footer["sensitive"]]
+    return [footer["features"].index(name) for entry in own for name in entry["features"]]
+
+
 class MetricRows:
     """Every metric of one model on one set of rows. Groups of under `least` rows are in no gap."""
 
     def __init__(self, tested: Tested, least: float, own: Mapping[str, OwnMetric]) -> None:
         self.tested, self.least, self.own = tested, least, own
         self.ranked = Ranked(tested.labels, tested.scores, tested.weights)
-        changed = tested.weights @ (tested.decisions != tested.base_decisions)
+        self.flipped = tested.weights * (tested.decisions != tested.base_decisions)
         self.overall = dict(zip(OF_SCORES, self.ranked.metrics(), strict=True))
-        self.overall[CHANGED] = changed / (tested.weights.sum() or np.nan)
+        self.overall[CHANGED] = self.flipped.sum() / (tested.weights.sum() or np.nan)
 
     def row(self, attribute: Attribute | None = None, privileged: str | None = None) -> MetricRow:
         """The metrics and the counts, by the rows' own groups or by an attribute of those."""
         tested, least = self.tested, self.least
         groups = attribute.codes[tested.groups] if attribute else tested.groups
         names = list(attribute.groups if attribute else tested.names)
-        counts = confusion(tested.labels == 1, tested.decisions, groups, len(names), tested.weights)
+        cells = tested.labels == 1, tested.decisions, groups, len(names)
+        counts, flips = confusion(*cells, tested.weights), confusion(*cells, self.flipped)
         reference = None if privileged is None else names.index(privileged)
         judged = large_enough(counts, least)
         gaps, reasons = self.ranked.gaps(groups, names, judged)
@@ -60,6 +67,7 @@ class MetricRows:
             | _undefined(own, "its file returned no finite number"),
             "small_groups": list(compress(names, ~judged)),
             **dict(zip(CELLS, counts.T, strict=True)),
+            **dict(zip(FLIPS, flips.T, strict=True)),
         }
 
     def sensitive_rows(
@@ -99,7 +107,7 @@ def null_row(reason: str, own: Mapping[str, OwnMetric]) -> MetricRow:
         **dict.fromkeys(metrics, np.nan),
         "undefined": dict.fromkeys(metrics, reason),
         "small_groups": [],
-        **dict.fromkeys(CELLS, np.zeros(0)),
+        **dict.fromkeys((*CELLS, *FLIPS), np.zeros(0)),
     }
 
 

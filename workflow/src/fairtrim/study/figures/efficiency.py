@@ -14,7 +14,7 @@ from fairtrim.study.figures.marks import UNPRUNED, dots
 from fairtrim.study.figures.style import NamedFigure, Sheets, explain, fitting
 from fairtrim.study.statistics.results import Results
 
-_COSTS = {"work_s": "Own work (s)", "cpu_s": "Job CPU (s)", "max_rss_mb": "Job memory (MB)"}
+_COSTS = {"work_s": "Own work (CPU s)", "cpu_s": "Job CPU (s)", "max_rss_mb": "Job memory (MB)"}
 _PHASES = {
     "work_s": ("the method's own work", "#33475b"),
     "load_s": ("loading", "#8fa0b3"),
@@ -101,7 +101,7 @@ def _phases(results: Results, model: str) -> Sheets:
     """Of every method that ran, drawn elsewhere or not."""
     plan, jobs = results.plan, rows_of(results["efficiency"], model=model)
     jobs = jobs[jobs["method"] != BASE]
-    text = "where a job's time goes (all splits of one size; mean over the sizes)"
+    text = "where a job's CPU time goes (all splits of one size; mean over the sizes)"
     size = (3, 0.6 + 0.16 * jobs["method"].nunique())
     sheets = Sheets(titled(plan, None, model, text), len(plan.datasets), 2, size)
     for panel, dataset in zip(sheets.axes, plan.datasets, strict=True):
@@ -111,7 +111,7 @@ def _phases(results: Results, model: str) -> Sheets:
         for phase, (_, colour) in _PHASES.items():
             panel.barh(places, seconds[phase], left=starts[phase], color=colour)
         panel.set_yticks(places, [short(method, 20) for method in seconds.index])
-        panel.set(title=short(dataset, 24), xlabel="Seconds")
+        panel.set(title=short(dataset, 24), xlabel="CPU seconds")
         panel.invert_yaxis()
         panel.grid(False, axis="y")
     return sheets.legend(dict(_PHASES.values()))

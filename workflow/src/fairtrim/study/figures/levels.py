@@ -1,6 +1,6 @@
 """Each metric as the model shrinks (the thesis's figures 6.1, 6.2, 6.8 and 6.21 to 6.29)."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -16,17 +16,21 @@ from fairtrim.study.figures.style import NamedFigure, Sheets, explain, fitting, 
 from fairtrim.study.statistics.inference import SplitMean
 from fairtrim.study.statistics.ranges import clipped
 from fairtrim.study.statistics.results import Results
+from fairtrim.study.statistics.row_errors import RowErrors
 
 _PANEL = (3, 1.7)
+_KEY: Mark = {"color": INK, "marker": "o", "ls": ""}
+_HOLLOW: Mark = {"mfc": "white"}
 
 
 def draw(results: Results) -> Iterator[NamedFigure]:
     for case in cases(results):
         pruned, base = case.values
+        margins = SplitMean.of(pruned).margin(RowErrors(case.part, case.plan.metrics).of_means())
         for at, dataset in enumerate(case.plan.datasets):
             means, whole = SplitMean.of(pruned[at]), SplitMean.of(base[at, 0, 0]).value
-            margins, where = means.margin(results.overlap[at]), case.where(dataset)
-            yield from _lines(case, dataset, means.value, margins, whole).named("lines", *where)
+            where = case.where(dataset)
+            yield from _lines(case, dataset, means.value, margins[at], whole).named("lines", *where)
             yield from _changes(case, dataset).named("changes", *where)
             if not case.is_first:
                 continue
@@ -60,7 +64,8 @@ def _lines(case: Case, dataset: str, means: NDArray, margins: NDArray, base: NDA
         case.size_axis(panel)
         if charts.noise_floor(panel, case.study, metric, dataset=dataset, model=plan.model):
             floors = {charts.FLOOR: SHADE}
-    return sheets.legend(case.legend | floors)
+    rows = rows_of(case.study.sizes, dataset=dataset, model=plan.model)
+    return sheets.legend(case.legend | floors, None if case.at_levels else _unfit(rows, case.marks))
 
 
 def _shifted(case: Case) -> NDArray:
@@ -129,7 +134,13 @@ def _spiders(case: Case, dataset: str, means: NDArray, base: NDArray) -> Sheets:
 
 def _models(results: Results, dataset: str, model: str) -> Sheets:
     plan, floors = results.plan, {}
-    means = _means_by_nodes(rows_of(results.sizes, dataset=dataset, model=model), plan.metrics)
+    rows = rows_of(results.sizes, dataset=dataset, model=model)
+    means = _means_by_nodes(rows, plan.metrics)
+    # A baseline makes one kind of model at a level and another at a budget, so no line joins them.
+    at_budget = means["budget"].notna()
+    kinds: dict[str, Mark] = {}
+    if at_budget.any() and (means["level"] > 0).any():
+        kinds = {"at a level": _KEY, "at a budget": _KEY | _HOLLOW}
     ran = {name: mark for name, mark in method_marks(plan).items() if name in {*means["method"]}}
     title = titled(plan, dataset, model, "means over the splits, by the nodes of the model")
     sheets = Sheets(title, len(plan.metrics), 2, _PANEL)
@@ -139,14 +150,26 @@ def _models(results: Results, dataset: str, model: str) -> Sheets:
             explain(panel, charts.UNDEFINED)
             continue
         for method, mark in (ran | {BASE: UNPRUNED | {"ms": 7}}).items():
-            own = means[means["method"] == method]
-            panel.plot(own["n_nodes"], own[metric], **mark)
+            for is_budget, own in means[means["method"] == method].groupby(at_budget):
+                look = mark | _HOLLOW if kinds and is_budget else mark
+                panel.plot(own["n_nodes"], own[metric], **look)
         charts.dashes(panel, means.loc[means["method"] == BASE, metric].iloc[0])
         charts.logarithmic(panel, panel.xaxis)
         panel.set_xlabel("Nodes")
         if charts.noise_floor(panel, results, metric, dataset=dataset, model=model):
             floors = {charts.FLOOR: SHADE}
-    return sheets.legend(ran | {unpruned(model): UNPRUNED} | floors)
+    marks = ran | {unpruned(model): UNPRUNED} | kinds | floors
+    return sheets.legend(marks, _unfit(rows, plan.methods))
+
+
+def _unfit(rows: pd.DataFrame, methods: Collection[str]) -> str | None:
+    """A note on the methods that have no point at a budget, since some split has no model."""
+    lacking = rows[rows["accuracy"].isna() & rows["method"].isin(list(methods))]
+    budgets: dict[str, list[str]] = {}
+    for budget, own in lacking.groupby("budget")["method"]:
+        budgets.setdefault(", ".join(map(short, own.unique())), []).append(f"{budget:,}")
+    notes = [f"No model fits {' or '.join(its)} nodes: {who}." for who, its in budgets.items()]
+    return " ".join(notes) or None
 
 
 def _means_by_nodes(rows: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:

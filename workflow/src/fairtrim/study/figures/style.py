@@ -173,12 +173,13 @@ def legend(figure: Figure, marks: Mapping[str, Any], title: str | None = None) -
         for mark in marks.values()
     ]
     rows = math.ceil(len(names) / fitting(0.4 + _LETTER * max(map(len, names))))
+    lines = textwrap.wrap(title or "", fitting(_LETTER))
     box = figure.legend(
         handles,
         ["-"] * len(names),
         loc="outside lower center",
         ncols=math.ceil(len(names) / rows),
-        title=title,
+        title="\n".join(lines),
         handletextpad=0.4,
         columnspacing=1,
         labelspacing=0.35,
@@ -186,7 +187,7 @@ def legend(figure: Figure, marks: Mapping[str, Any], title: str | None = None) -
     )
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set_text(name)
-    figure.set_figheight(figure.get_figheight() + _LINE * (rows + bool(title)))
+    figure.set_figheight(figure.get_figheight() + _LINE * (rows + len(lines)))
 
 
 def explain(panel: Axes, reason: str) -> None:

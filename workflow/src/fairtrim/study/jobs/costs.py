@@ -6,12 +6,12 @@ from fairtrim.common import artifacts
 from fairtrim.common.terms import BASE
 from fairtrim.ensemble.tree_ensemble import bytes_in_memory
 from fairtrim.study import layout
-from fairtrim.study.job import Job
+from fairtrim.study.job import PHASES, Job
 from fairtrim.study.sacct import accounting
 
 _CELL = ["model", "method", "level", "budget"]
 _SIZES = ["n_trees", "n_nodes", "n_bytes"]
-_COSTS = ["wall_s", "cpu_s", "max_rss_mb", "startup_s", "load_s", "work_s"]
+_COSTS = ["wall_s", "cpu_s", "max_rss_mb", "startup_s", "load_s", "work_s", "work_wall_s"]
 _TYPES = {
     "rule": "string",
     "dataset": "string",
@@ -28,6 +28,8 @@ def run(job: Job) -> None:
 
     def record(pattern: str, **wildcards: object) -> dict:
         footer = artifacts.read_meta(path := job.path(pattern, **wildcards))
+        if "work_wall_s" not in (usage := footer["usage"]):  # a release timed phases by the clock
+            usage |= {f"{phase}_s": None for phase in PHASES} | {"work_wall_s": usage["work_s"]}
         usages[path] = footer["usage"] | wildcards
         return footer
 

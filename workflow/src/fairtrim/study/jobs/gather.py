@@ -13,6 +13,7 @@ from fairtrim.metrics.confusion import CELLS
 from fairtrim.study import layout
 from fairtrim.study.job import Job
 from fairtrim.study.predictions import NONE_FITS
+from fairtrim.study.score_names import FLIPS
 
 _KEYS = ["dataset", "split", "model", "method", "level", "budget"]
 _SIZES = ["n_trees", "n_nodes", "n_bytes"]
@@ -23,6 +24,7 @@ _BOUNDS = {
     **{"pruning": "float64", "test": "float64", "status": "string", "one_class": "bool"},
     "left_out": "string",
 }
+_COUNTS = [*CELLS, *FLIPS]
 _CHOSEN = ["split", "kept_indices", "status", "details"]
 _DESCRIBED = ("models", "methods", "metrics", "cells", "left_out")
 
@@ -60,13 +62,19 @@ def _tables(job: Job, dataset: str) -> dict[str, pd.DataFrame]:
     main = scores[scores["attribute"] == ""]
     made = main[~_places(main).isin(_places(selections[selections["status"] == NONE_FITS]))]
     names = artifacts.read_meta(job.path(layout.DATASET, dataset=dataset))["groups"]
-    groups = made[_KEYS].assign(group=[names] * len(made), **{c: made[c].array for c in CELLS})
+    # A released job's file has no flips.
+    unknown = [np.nan] * len(names)
+    counts = {
+        name: [own if isinstance(own, np.ndarray) else unknown for own in column]
+        for name, column in made.reindex(columns=_COUNTS).items()
+    }
+    groups = made[_KEYS].assign(group=[names] * len(made), **counts).explode(["group", *_COUNTS])
     tally = artifacts.read(job.path(layout.TALLY, **cells[0])).to_pandas()
     tally.insert(0, "dataset", dataset)
     return {
-        layout.METRICS: main.drop(columns=["attribute", *CELLS]),
-        layout.AUDIT: scores[scores["attribute"] != ""].drop(columns=list(CELLS)),
-        layout.GROUPS: groups.explode(["group", *CELLS]).astype(dict.fromkeys(CELLS, int)),
+        layout.METRICS: main.drop(columns=["attribute", *_COUNTS], errors="ignore"),
+        layout.AUDIT: scores[scores["attribute"] != ""].drop(columns=_COUNTS, errors="ignore"),
+        layout.GROUPS: groups.astype(dict.fromkeys(CELLS, int) | dict.fromkeys(FLIPS, "Int64")),
         layout.SPLITS: tally,
         layout.SELECTIONS: selections,
         layout.BOUNDS: bounds,

@@ -79,7 +79,8 @@ def interval(mean: float, low: float, high: float, digits: int, sign: str = "") 
     if pd.isna(mean) or pd.isna(low):
         return cell
     if math.isclose(high - mean, mean - low, abs_tol=1e-9):
-        plain = f"{high - mean:z.{digits}f}"
+        # A margin is never rounded to 0, which would claim that the mean is exact.
+        plain = f"{max(high - mean, 10**-digits * (high > mean)):z.{digits}f}"
         latex, points = rf" \pm {plain}", _points(f"±{plain}")
     else:
         plain = f"[{round(low, digits):zg}, {round(high, digits):zg}]"

@@ -3,36 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fairtrim.common.terms import BASE
+from fairtrim.data.keys import as_list
 from fairtrim.display.palette import metric_title
 from fairtrim.metrics.names import GAPS
 from fairtrim.selection.registry import BUILT_IN, find_method
+from fairtrim.study.method_phrases import PHRASES, phrase
 from fairtrim.study.statistics.csv_and_latex import escape
 
-NEW_TREES = {
-    "compress": r"chooses splits within the budget and refits all their values together, after "
-    r"global refinement~\cite{ren2015global}",
-    "retrain": "trains a small model anew: at a level a forest of as many trees, and at a budget "
-    "the best of a tree and several boosted models on held-out rows",
-    "thresholds": r"gives each group its own decision threshold~\cite{hardt2016equality,"
-    r"weerts2023fairlearn}, and so needs the group to predict",
-    "reductions": r"mixes small models by the exponentiated-gradient reduction~\cite{"
-    r"agarwal2018reductions,weerts2023fairlearn}",
-}
-_PRUNERS = {
-    "random": "keeps trees drawn at random",
-    "rank": "keeps the trees that rank best",
-    "greedy": "chooses trees greedily",
-    "cluster": "keeps one tree of each cluster",
-    "miqp": r"chooses trees by a binary quadratic program~\cite{zhang2006ensemble}",
-    "fair": "chooses the trees of lowest loss",
-    "genetic": r"chooses trees by a genetic algorithm, after~\cite{cavalcanti2016combining}",
-    "glowworm": r"searches a shortlist of complementary trees with a glowworm "
-    r"swarm~\cite{krishnanand2009glowworm,rahmati2025pruning}",
-    "weighted": r"weights the trees by a continuous quadratic "
-    r"program~\cite{zhang2006ensemble,rahmati2025pruning}",
-    "l1": r"chooses trees by a non-negative lasso, after~\cite{buschjager2023joint}",
-}
 #: The sources of the values of the pruners' options.
 _SOURCES = {
     "epic": "lu2010ensemble",
@@ -61,7 +38,9 @@ def describe(label: str, entry: Mapping[str, Any]) -> str:
     """A method's label, and what its entry in the configuration makes it do."""
     name = entry["method"]
     options = {key: value for key, value in entry.items() if key not in ("method", "resources")}
-    words = (NEW_TREES | _PRUNERS).get(name, f"is the pruner in {escape(name, breakable=True)}")
+    words = f"is the method in {escape(name, breakable=True)}"
+    if name in PHRASES:
+        words = phrase(entry) + rf"~\cite{{{PHRASES[name][1]}}}" * bool(PHRASES[name][1])
     if name in BUILT_IN:
         defaults = find_method(name).check(options)
         options = {key: defaults[key] for key in _DEFINING if key in defaults} | options
@@ -69,10 +48,12 @@ def describe(label: str, entry: Mapping[str, Any]) -> str:
         words += (
             r", and refits their leaves after hierarchical shrinkage~\cite{agarwal2022shrinkage}"
         )
+    bounds, settings = dict(options.pop("constraints", None) or {}), []
     if name == "thresholds":
-        whose = "the unpruned model" if options.pop("on") == BASE else "a small model trained anew"
-        words = words.replace(", and so", f" on the scores of {whose}, and so")
-    settings = [_bound(*each) for each in (options.pop("constraints", None) or {}).items()]
+        del options["on"]
+        if bounds.pop("equalized_odds_difference", None):  # fairlearn has no tolerance for it
+            settings.append("aiming at equalized odds exactly, with no tolerance")
+    settings += [_bound(*each) for each in bounds.items()]
     settings += [_option(*each, name in BUILT_IN) for each in options.items()]
     return rf"\emph{{{escape(label, breakable=True)}}} {words}{bracketed(settings)}"
 
@@ -99,9 +80,11 @@ def _option(key: str, value: Any, built_in: bool) -> str:
     return rf"{words}~\cite{{{_SOURCES[value]}}}" if value in _SOURCES else words
 
 
-def _bound(metric: str, bound: float) -> str:
+def _bound(metric: str, bound: float | list[float]) -> str:
     side = "at least" if metric in _FLOORS else "at most" if metric in GAPS else "limited to"
-    return f"{escape(lowered(metric_title(metric)))} {side} {bound:g}"
+    values = [f"{value:g}" for value in as_list(bound)]
+    amount = " to ".join(values) if metric == "selection_rate" else ", then ".join(values)
+    return f"{escape(lowered(metric_title(metric)))} {side} {amount}"
 
 
 def lowered(title: str) -> str:

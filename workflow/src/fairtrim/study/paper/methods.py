@@ -1,12 +1,16 @@
 """A study's methods as a paragraph of LaTeX, and the BibTeX entries that it cites."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from fairtrim.display.palette import metric_title
+from fairtrim.metrics.names import SIGNED
+from fairtrim.study.grid import kind_of
 from fairtrim.study.paper import REFERENCES
-from fairtrim.study.paper.method_words import NEW_TREES, bracketed, describe, lowered, setting
+from fairtrim.study.paper.method_words import bracketed, describe, lowered, setting
+from fairtrim.study.score_names import SCORE_GAPS
+from fairtrim.study.scores import sensitive_features
 from fairtrim.study.statistics.csv_and_latex import escape
 from fairtrim.study.statistics.results import Results
 
@@ -31,6 +35,20 @@ _PRUNED_ON = {
     "train": "Trees were chosen on the model's own training rows.",
     "oob": "Trees were chosen on out-of-bag rows.",
 }
+
+_GAPS = {
+    "demographic_parity_difference": "the largest minus the smallest selection rate of a group",
+    "predictive_parity_difference": "the largest minus the smallest precision of a group",
+    "equal_opportunity_difference": "the largest minus the smallest true-positive rate of a group",
+    "equalized_odds_difference": "the larger of the groups' ranges of true-positive and of "
+    "false-positive rates",
+    "equalized_odds_sum": "the sum of the groups' ranges of true-positive and of false-positive "
+    "rates",
+    "adverse_impact_ratio": "the smallest selection rate of a group over the largest",
+    **dict.fromkeys(SIGNED, "the other groups together against the privileged one, tested by size"),
+    **dict.fromkeys(SCORE_GAPS, "the largest minus the smallest value of a group"),
+}
+_WIDEST = {"each": "each attribute's", "both": "each attribute's and their crossing's"}
 
 
 def paragraph(
@@ -71,6 +89,7 @@ def _data(study: Mapping[str, Any], results: Results) -> Iterator[str]:
     sources = [spec["source"] for spec in study["datasets"].values()]
     keys = ",".join(dict.fromkeys(_SOURCES[source] for source in sources if source in _SOURCES))
     yield f"We used {used}" + (rf"~\cite{{{keys}}}." if keys else ".")
+    yield from _of_datasets(results, _as_feature)
 
     if splits["scheme"] == "kfold":
         how = f"into {splits['folds']} folds, {_times(splits['repeats'])}"
@@ -106,7 +125,7 @@ def _models_and_methods(study: Mapping[str, Any], results: Results) -> Iterator[
             only = _joined([rf"\emph{{{escape(name, breakable=True)}}}" for name in ran[label]])
             limit = f"; it ran on {only} only" * (len(ran[label]) < len(plan.models))
             yield f"The method {describe(label, entry)}{limit}."
-    anew = any(e["method"] in NEW_TREES for label, e in study["methods"].items() if label in ran)
+    anew = any(kind_of(e) != "pruner" for label, e in study["methods"].items() if label in ran)
     if anew and study["splits"]["prune_on"] == "holdout":
         yield "Methods that make new trees could use all the training rows."
 
@@ -116,12 +135,18 @@ def _analysis(
 ) -> Iterator[str]:
     plan = results.plan
     names = {name: escape(lowered(metric_title(name)), breakable=True) for name in plan.metrics}
-    yield f"On the test rows we measured {_joined(list(names.values()))}."
+    defined = [f"{names[name]} ({_GAPS[name]})" if name in _GAPS else names[name] for name in names]
+    yield f"On the test rows we measured {_joined(defined)}."
+    yield from _of_datasets(results, _whose_gaps)
     if results["metrics"]["split"].nunique() > 1:
         yield (
             r"Since splits share rows, 95\% intervals and paired $t$-tests use the variance "
             r"correction of Nadeau and Bengio~\cite{nadeau2003inference}, and $p$-values are "
             r"adjusted over methods and sizes by Holm's procedure~\cite{holm1979simple}."
+        )
+        yield (
+            "For a metric of decisions, no standard error is under that of sampling the people "
+            r"who were tested~\cite{bonett2012adjusted}."
         )
         allowed = _joined([f"{tolerances[name]:g} for {names[name]}" for name in plan.metrics])
         yield (
@@ -143,6 +168,32 @@ def _analysis(
             f"{sampling['n_models']:,} sampled models, {_times(sampling['n_rounds'])}, at a "
             rf"threshold of {sampling['threshold']:g}~\cite{{anahideh2021choice}}."
         )
+
+
+def _of_datasets(results: Results, clause: Callable[[Mapping[str, Any]], str]) -> Iterator[str]:
+    """A sentence for each clause that some dataset's footer gives. It names them unless all do."""
+    names: dict[str, list[str]] = {}
+    for name in results.plan.datasets:
+        names.setdefault(clause(results.describe(name)), []).append(escape(name, breakable=True))
+    for words, own in names.items():
+        where = _joined(own) if len(own) <= _MOST_NAMED else f"{len(own)} of the datasets"
+        if words:
+            yield f"In {where}, {words}." if len(names) > 1 else f"{words[0].upper()}{words[1:]}."
+
+
+def _as_feature(footer: Mapping[str, Any]) -> str:
+    if sensitive_features(footer):
+        return "the group was among the models' features"
+    return "the group was not among the models' features"
+
+
+def _whose_gaps(footer: Mapping[str, Any]) -> str:
+    words = f"groups of under {footer['min_group_size']:g} test rows were left out of the gaps"
+    if len(footer["sensitive"]) < 2:
+        return words
+    if widest := _WIDEST.get(footer.get("attributes", "crossed")):
+        return f"a gap is the widest of {widest}, and {words}"
+    return f"a gap is between the crossed groups of all attributes, and {words}"
 
 
 def _joined(words: Sequence[str]) -> str:

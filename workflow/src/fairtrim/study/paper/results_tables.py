@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ Record = dict[str, Any]
 
 _OUTCOMES = {"better": cells.BETTER, "worse": cells.WORSE, "equivalent": cells.EQUIVALENT}
 _STATUSES = {"safe": cells.BETTER, "harmful": cells.WORSE}
+_NONE_FITS = replace(text("none fits"), is_number=True)
 _RATES = {"error_rate": "Error rate", "tpr": "True-positive rate", "fpr": "False-positive rate"}
 
 
@@ -43,7 +45,7 @@ def scenario(record: Record) -> Row:
 
 def by_size(records: Iterable[Record]) -> list[Record]:
     """From the largest model to the smallest, and otherwise in their order."""
-    return sorted(records, key=lambda r: (r["level"] or 0, -(r["budget"] or 0)))
+    return sorted(records, key=lambda r: (r["level"] or 0, -(r["budget"] or np.inf)))
 
 
 def wide(
@@ -51,16 +53,21 @@ def wide(
     cell: Callable[[Record], TableCell],
     heading: Callable[[Record], str] = lambda record: size_title(record["metric"]),
     stub: Callable[[Record], Row] = scenario,
+    keep_empty: bool = False,
 ) -> list[Row]:
     """A row for each `stub`, in which each record has its `cell` under its `heading`.
 
-    A row without any value is left out.
+    A row without any value is left out, unless `keep_empty`.
     """
     rows: dict[tuple[TableCell, ...], Row] = {}
     for record in records:
         first = stub(record)
         rows.setdefault(tuple(first.values()), first)[heading(record)] = cell(record)
-    return [row for key, row in rows.items() if {*list(row.values())[len(key) :]} != {MISSING}]
+    return [
+        row
+        for key, row in rows.items()
+        if keep_empty or {*list(row.values())[len(key) :]} != {MISSING}
+    ]
 
 
 def intervals(records: list[Record], mean: str, across: str = "metric") -> Callable[..., TableCell]:
@@ -111,7 +118,12 @@ def summary(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     def heading(record: Record) -> str:
         return (metric_title if record["metric"] in SIGNED else size_title)(record["metric"])
 
-    rows = wide(by_size(records), cell, heading)
+    def stub(record: Record) -> Row:
+        nodes = record["n_nodes"]
+        return scenario(record) | {"Nodes": _NONE_FITS if nodes is None else number(nodes, ",.0f")}
+
+    whole_first = sorted(records, key=lambda record: record["method"] != BASE)
+    rows = wide(by_size(whole_first), cell, heading, stub, keep_empty=True)
     floors = {
         heading(record): printed(record | {"mean": record["noise_floor"], "low": None})
         for record in records
@@ -122,20 +134,31 @@ def summary(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     return rows
 
 
+def deciding(record: Record, is_equivalent: bool) -> Record:
+    """The record with the interval that its mark rests on."""
+    ends = {"low": record["equivalence_low"], "high": record["equivalence_high"]}
+    return record | ends if is_equivalent else record
+
+
 def paired(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     printed = intervals(records, "mean_difference")
-    return wide(
-        by_size(records),
-        lambda r: printed(r).marked(won(r) or cells.EQUIVALENT * bool(r["equivalent"])),
-    )
+
+    def cell(record: Record) -> TableCell:
+        mark = won(record) or cells.EQUIVALENT * bool(record["equivalent"])
+        return printed(deciding(record, mark == cells.EQUIVALENT)).marked(mark)
+
+    return wide(by_size(records), cell)
 
 
 def retraining(records: list[Record], plan: AnalysisPlan) -> list[Row]:
     printed = intervals(records, "mean_difference")
+
+    def cell(record: Record) -> TableCell:
+        shown = printed(deciding(record, record["outcome"] == "equivalent"))
+        return shown.marked(_OUTCOMES.get(record["outcome"], ""))
+
     return wide(
-        by_size(records),
-        lambda r: printed(r).marked(_OUTCOMES.get(r["outcome"], "")),
-        stub=lambda r: scenario(r) | {"Verdict": text(r["verdict"])},
+        by_size(records), cell, stub=lambda r: scenario(r) | {"Verdict": text(r["verdict"])}
     )
 
 

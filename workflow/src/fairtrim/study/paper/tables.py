@@ -22,7 +22,10 @@ _WHOLE = "whole"
 _KINDS = {"level": "levels", "budget": "budgets", _WHOLE: "kept whole"}
 _CASE = ("dataset", "model", "sized_by")
 _MARKS = r"$\bullet$ better and $\circ$ worse than @versus by the corrected $t$-test after Holm"
-_EQUIVALENT = "; $=$ equivalent within the tolerance."
+_EQUIVALENT = (
+    r"; $=$ equivalent, since the 90\% interval, which such a cell shows instead, lies within the "
+    "tolerance."
+)
 _ANALYSES = {
     "metric": "the score and the gaps",
     "isolated": "the score and the gaps, pooled and within each dataset",
@@ -52,7 +55,8 @@ LAYOUTS = {
         by_size.summary,
         r"Mean over @splits $\pm$ corrected 95\% interval. Bold: the best mean at its size. "
         rf"{_MARKS}; $\dagger$ without a value on some splits. An interval that is cut at the "
-        "end of its metric's range is in square brackets.",
+        "end of its metric's range is in square brackets. Nodes: the mean real size.",
+        stubs=3,
     ),
     "paired": Layout(
         by_size.paired,
@@ -62,7 +66,8 @@ LAYOUTS = {
     "retraining": Layout(
         by_size.retraining,
         r"Mean difference from @versus, a model trained anew at the same size, $\pm$ corrected "
-        rf"95\% interval. {_MARKS}{_EQUIVALENT}",
+        rf"95\% interval. {_MARKS}{_EQUIVALENT} The verdict is ``better'' only if every other "
+        "metric is shown to be no worse.",
     ),
     "safety": Layout(
         by_size.safety,

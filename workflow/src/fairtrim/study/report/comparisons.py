@@ -13,6 +13,7 @@ from fairtrim.study.statistics.results import Results
 #: About 4 MB. A study with more embeds the analysed metrics only, and then fewer datasets.
 MOST_TESTS = 90_000
 _DIGITS = {"level": 0, "n": 0, "mean_difference": 4, "low": 4, "high": 4, "effect_r": 2}
+_DIGITS |= dict.fromkeys(["equivalence_low", "equivalence_high"], 4)
 _DIGITS |= dict.fromkeys(["p_value", "p_holm", "p_corrected_holm"], 4)
 
 

@@ -17,7 +17,7 @@ _COSTS = {
     "n_nodes": "Nodes",
     "size_bytes": "Size in memory (bytes)",
     "predict_us": "Prediction time (µs a row)",
-    "work_s": "The method's own work (s)",
+    "work_s": "The method's own work (CPU s)",
 }
 
 

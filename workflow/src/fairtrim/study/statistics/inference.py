@@ -1,11 +1,13 @@
 """Tests on paired differences, many at once: along the last axis, with NaN left out."""
 
+import gc
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import special  # scipy.stats takes longer to import than the tests take to run
+from scipy import special
 
 from fairtrim.metrics.confusion import divide
 from fairtrim.study.statistics.analysis_settings import ALPHA
@@ -17,8 +19,20 @@ def difference(first: NDArray, second: NDArray) -> NDArray:
 
 
 @dataclass(frozen=True)
+class Sampling:
+    """What the spread over the splits does not tell of a mean's error."""
+
+    #: Test rows over all other rows, for Nadeau and Bengio's correction.
+    overlap: NDArray | float
+    #: The standard error that comes from testing on these people. NaN if it is not known.
+    row_error: NDArray | float = 0.0
+    #: Whether every split has the same test rows, so that their spread holds none of that error.
+    same_rows: NDArray | bool = False
+
+
+@dataclass(frozen=True)
 class SplitMean:
-    """Means over splits. `overlap` is test rows over all other rows, or 0 for a plain t."""
+    """Means over splits."""
 
     n: NDArray
     value: NDArray
@@ -31,24 +45,63 @@ class SplitMean:
         squares = np.nansum((values - value[..., None]) ** 2, -1) * _varies(values)
         return cls(n, value, np.sqrt(divide(squares, np.maximum(n - 1, 0))))
 
-    def error(self, overlap: NDArray | float) -> NDArray:
-        """The standard error, with Nadeau and Bengio's correction for overlapping splits."""
-        return self.sd * np.sqrt(divide(np.ones(1), self.n) + overlap)
+    def error(self, sampling: Sampling) -> NDArray:
+        """The standard error, corrected for overlapping splits and never under the row error."""
+        corrected = self.sd * np.sqrt(divide(np.ones(1), self.n) + sampling.overlap)
+        at_least = np.maximum(corrected, np.nan_to_num(sampling.row_error))
+        return np.where(sampling.same_rows, np.hypot(corrected, sampling.row_error), at_least)
 
-    def margin(self, overlap: NDArray | float, quantile: float = 0.975) -> NDArray:
+    def margin(self, sampling: Sampling, quantile: float = 0.975) -> NDArray:
         """The distance from the mean to a confidence bound."""
         quantiles = special.stdtrit(np.arange(-1, self.n.max(initial=0)), quantile)
-        return quantiles[self.n] * self.error(overlap)
+        return quantiles[self.n] * self.error(sampling)
 
-    def equivalence_bound(self, overlap: NDArray | float) -> NDArray:
-        """The size that two one-sided tests, each at 5%, show the mean to be under."""
-        return abs(self.value) + self.margin(overlap, 1 - ALPHA)
+    def interval(self, sampling: Sampling) -> dict[str, NDArray]:
+        """The 95% interval, as the columns `low` and `high`."""
+        margin = self.margin(sampling)
+        return {"low": self.value - margin, "high": self.value + margin}
 
-    def p_value(self, overlap: NDArray | float) -> NDArray:
-        """The two-sided t-test of a zero mean."""
+    def equivalence(self, sampling: Sampling) -> dict[str, NDArray]:
+        """The 90% interval, which two one-sided tests at 5% give, and its end farther from 0."""
+        margin = self.margin(sampling, 1 - ALPHA)
+        return {
+            "equivalence_low": self.value - margin,
+            "equivalence_high": self.value + margin,
+            "equivalence_bound": abs(self.value) + margin,
+        }
+
+    def p_value(self, sampling: Sampling) -> NDArray:
+        """The two-sided corrected t-test of a zero mean."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            t = np.where(self.value == 0, 0, self.value / self.error(overlap))
+            t = np.where(self.value == 0, 0, self.value / self.error(sampling))
         return 2 * special.stdtr(self.n - 1, -abs(t))
+
+
+# scipy.stats and statsmodels are imported on use. That takes 0.8 s, which most jobs can save.
+def paired_t(differences: NDArray) -> NDArray:
+    """The plain t-test's two-sided p-value. It is 1 if every difference is 0."""
+    from statsmodels.stats.weightstats import DescrStatsW
+
+    mean = SplitMean.of(differences)
+    p = _of_varying(differences, 2, lambda samples: DescrStatsW(samples.T).ttest_mean()[1])
+    return np.where(mean.sd == 0, mean.value == 0, p)
+
+
+def shapiro(values: NDArray) -> NDArray:
+    """The Shapiro–Wilk test's p-value; NaN for under three values, or values that do not vary."""
+    from scipy import stats
+
+    return _of_varying(values, 3, lambda samples: stats.shapiro(samples, axis=1).pvalue)
+
+
+def _of_varying(values: NDArray, fewest: int, test: Callable[[NDArray], NDArray]) -> NDArray:
+    """A test of the samples that vary. It gets those of one length at once, without their nulls."""
+    mean = SplitMean.of(values)
+    ordered, counts = np.sort(values, -1), mean.n * (mean.sd > 0)
+    p = np.full(counts.shape, np.nan)
+    for n in np.unique(counts[counts >= fewest]).tolist():
+        p[counts == n] = test(ordered[counts == n][:, :n])
+    return p
 
 
 def wilcoxon(differences: NDArray) -> tuple[NDArray, NDArray]:
@@ -97,10 +150,17 @@ def average_ranks(values: NDArray) -> NDArray:
 
 def holm(p: NDArray) -> NDArray:
     """Holm's step-down adjustment of each family along the last axis."""
-    order = np.argsort(p, -1)
-    left = np.isfinite(p).sum(-1, keepdims=True) - np.arange(p.shape[-1])
-    stepped = np.maximum.accumulate(np.take_along_axis(p, order, -1) * left, -1)
-    return np.take_along_axis(np.minimum(stepped, 1), np.argsort(order, -1), -1)
+    from statsmodels.stats.multitest import multipletests
+
+    adjusted = np.full(p.shape, np.nan)
+    gc.freeze()  # statsmodels collects garbage after each family, and need not search ours
+    try:
+        for family in np.ndindex(p.shape[:-1]):
+            if (tested := np.isfinite(p[family])).any():
+                adjusted[family][tested] = multipletests(p[family][tested], method="holm")[1]
+    finally:
+        gc.unfreeze()
+    return adjusted
 
 
 def pearson(x: NDArray, y: NDArray) -> NDArray:

@@ -9,68 +9,81 @@ from numpy.typing import NDArray
 from fairtrim.common.terms import BASE
 from fairtrim.metrics.confusion import divide
 from fairtrim.study.statistics.analysis_settings import ALPHA, BANDS, AnalysisPlan
-from fairtrim.study.statistics.inference import SplitMean, difference, holm, wilcoxon
-from fairtrim.study.statistics.normality import shapiro
+from fairtrim.study.statistics.inference import (
+    Sampling,
+    SplitMean,
+    difference,
+    holm,
+    paired_t,
+    shapiro,
+    wilcoxon,
+)
 from fairtrim.study.statistics.results import Results, flatten, with_sizes
+from fairtrim.study.statistics.row_errors import RowErrors
 
 
 def paired_tests(results: Results, tolerances: Mapping[str, float]) -> pd.DataFrame:
     """Every method at every size on every metric, against the base and each other method."""
-    plan = results.plan
+    plan, errors = results.plan, RowErrors(results, results.plan.measured)
     pruned, base = results.grid(with_sizes(results["metrics"], plan.measured), plan.measured)
     signs = np.array([plan.better(metric) for metric in plan.measured])
+    rivals = {BASE: base} | {label: pruned[:, [at]] for at, label in enumerate(plan.methods)}
     tables = []
-    for at, dataset in enumerate(plan.datasets):
-        rivals = {BASE: base[at, 0], **dict(zip(plan.methods, pruned[at], strict=True))}
-        for versus, theirs in rivals.items():
-            others = np.array([method != versus for method in plan.methods])
-            methods = np.array(plan.methods, object)[others]
-            if methods.size:
-                differences = difference(pruned[at, others], theirs)
-                axes = {"dataset": [dataset], "method": list(methods), "level": plan.levels}
-                columns = _tests(differences, results.overlap[at], methods, versus, signs)
-                tables.append(flatten(axes | {"metric": plan.measured}, columns))
+    for versus, theirs in rivals.items():
+        others = np.array([method != versus for method in plan.methods])
+        methods = np.array(plan.methods, object)[others]
+        if methods.size:
+            differences = difference(pruned[:, others], theirs)
+            columns = _tests(differences, errors.against(versus, others), methods, versus, signs)
+            axes = results.axes(metric=plan.measured) | {"method": list(methods)}
+            tables.append(flatten(axes, columns))
     text = dict.fromkeys(["versus", "effect", "winner", "winner_corrected"], "string")
-    table = pd.concat(tables, ignore_index=True).astype(text)
+    places = {name: at for at, name in enumerate(plan.datasets)}
+    table = pd.concat(tables).astype(text)
+    table = table.sort_values("dataset", key=lambda c: c.map(places), kind="stable")
+    table = table.reset_index(drop=True)
     bounds = table["equivalence_bound"].astype("Float64")
     return table.assign(equivalent=bounds < table["metric"].map(tolerances).astype("Float64"))
 
 
-def _tests(
-    differences: NDArray, overlap: float, methods: NDArray, versus: str, signs: NDArray
-) -> dict:
-    """The tests of one family per metric. `differences` is (method, level, metric, split)."""
-    mean, (p_value, signed_r) = SplitMean.of(differences), wilcoxon(differences)
-    p_corrected, margin = mean.p_value(overlap), mean.margin(overlap)
-    sizes = np.array(["negligible", "small", "medium", "large", None])
+def holm_over_cells(p: NDArray) -> NDArray:
+    """Holm's adjustment over the methods and sizes, of p as (dataset, method, size, metric)."""
+    p = np.moveaxis(p, -1, 1)
+    families = p.reshape(*p.shape[:2], p.shape[2] * p.shape[3])
+    return np.moveaxis(holm(families).reshape(p.shape), 1, -1)
 
-    def adjusted(p: NDArray) -> NDArray:
-        return holm(p.reshape(-1, len(signs)).T).T.reshape(p.shape)
+
+def _tests(
+    differences: NDArray, sampling: Sampling, methods: NDArray, versus: str, signs: NDArray
+) -> dict:
+    """The tests against one rival. `differences` is (dataset, method, size, metric, split)."""
+    mean, (p_value, signed_r) = SplitMean.of(differences), wilcoxon(differences)
+    p_corrected = mean.p_value(sampling)
+    sizes = np.array(["negligible", "small", "medium", "large", None])
 
     def winner(p: NDArray, lead: NDArray) -> NDArray:
         lead = np.where(p < ALPHA, lead * signs, 0)
         return np.where(lead > 0, methods[:, None, None], np.where(lead < 0, versus, None))  # type: ignore[call-overload]
 
-    p_corrected_holm = adjusted(p_corrected)
+    p_corrected_holm = holm_over_cells(p_corrected)
     return {
         "versus": np.array(versus, object),
         "n": mean.n,
         "n_missing": differences.shape[-1] - mean.n,
         "mean_difference": mean.value,
-        "low": mean.value - margin,
-        "high": mean.value + margin,
+        **mean.interval(sampling),
         "p_value": p_value,
-        "p_holm": adjusted(p_value),
+        "p_holm": holm_over_cells(p_value),
         "effect_r": abs(signed_r),
         "effect": sizes[np.digitize(abs(signed_r), [0.1, 0.3, 0.5, np.inf])],
         "winner": winner(p_value, signed_r),
-        "p_t": mean.p_value(0),
+        "p_t": paired_t(differences),
         "p_shapiro": shapiro(differences),
         "cohens_d": divide(mean.value, mean.sd),
         "p_corrected": p_corrected,
         "p_corrected_holm": p_corrected_holm,
         "winner_corrected": winner(p_corrected_holm, mean.value),
-        "equivalence_bound": mean.equivalence_bound(overlap),
+        **mean.equivalence(sampling),
     }
 
 

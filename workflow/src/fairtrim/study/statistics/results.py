@@ -112,6 +112,17 @@ class Results:
         return (tested / (everything - tested))[self.plan.datasets].to_numpy()
 
     @cached_property
+    def same_rows(self) -> NDArray:
+        """Per dataset, whether `test_where` gives every split the same test rows."""
+        return np.array(["test_where" in self.describe(name) for name in self.plan.datasets])
+
+    @cached_property
+    def tested_share(self) -> NDArray:
+        """Per dataset, one split's test rows as a share of the rows that any split tests."""
+        one, splits = self.overlap / (1 + self.overlap), self["splits"]["split"].nunique()
+        return np.where(self.same_rows, 1, one / (1 - (1 - one) ** splits))
+
+    @cached_property
     def complete(self) -> NDArray:
         """Of a part, per (dataset, method, size), whether every split has a model that fits."""
         return np.isfinite(self.grid(self["metrics"], ["accuracy"])[0]).all((-1, -2))

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from fairtrim.common.terms import BASE
-from fairtrim.metrics.confusion import CELLS, rate
+from fairtrim.metrics.confusion import rate
 from fairtrim.study.statistics.analysis_settings import ALPHA
 from fairtrim.study.statistics.inference import SplitMean, difference
 from fairtrim.study.statistics.results import SCENARIO, Results, flatten
+from fairtrim.study.statistics.row_errors import DatasetErrors, RowErrors
 
 #: From best to worst. A level has the worst status of its metrics.
 STATUSES = ("safe", "unproven", "undefined", "harmful")
@@ -26,7 +28,7 @@ def safety(results: Results, tolerances: Mapping[str, float]) -> pd.DataFrame:
     metrics = results.plan.metrics
     changes = difference(*results.grid(results.sizes, metrics))
     mean = SplitMean.of(changes)
-    margin = mean.margin(results.overlap[:, None, None, None], 1 - ALPHA)
+    margin = mean.margin(RowErrors(results, metrics).against(BASE), 1 - ALPHA)
     harm = mean.value * [-results.plan.better(metric) for metric in metrics]
     tolerance = np.array([tolerances[metric] for metric in metrics])
     undefined = (mean.n < 2) | ~results.complete[..., None]
@@ -77,22 +79,25 @@ def verdicts(checks: pd.DataFrame) -> pd.DataFrame:
 
 def group_changes(results: Results) -> pd.DataFrame:
     """Each group's rates in the base model, and their change with a corrected 95% interval."""
+
+    def rates(counts: NDArray) -> NDArray:
+        """As (..., group × rate)."""
+        each = np.stack([rate(counts, name) for name in GROUP_RATES], -1)
+        return each.reshape(*counts.shape[:-2], -1)
+
     tables = []
-    overlap = dict(zip(results.plan.datasets, results.overlap, strict=True))
-    for (dataset, group), counts in results["groups"].groupby(["dataset", "group"], sort=False):
-        cells = counts[list(CELLS)].to_numpy(float)
-        rates = counts.assign(**{name: rate(cells, name) for name in GROUP_RATES})
-        pruned, base = results.grid(rates, GROUP_RATES)
-        mean = SplitMean.of(difference(pruned, base))
-        margin = mean.margin(overlap[dataset])
+    for dataset, groups in results["groups"].groupby("dataset", sort=False):
+        errors, names = DatasetErrors(results, groups, rates), results.describe(dataset)["groups"]
+        values = np.moveaxis(rates(np.moveaxis(errors.counts, -1, 0)), 0, -1)
+        mean = SplitMean.of(difference(values[:-1], values[-1]))
         columns = {
-            "group": np.array(group, object),
-            "test_rows": cells[counts["method"] == BASE].sum(1).mean(),
+            "test_rows": errors.counts[-1, 0].sum(1).mean(-1).repeat(len(GROUP_RATES)),
             "n": mean.n,
-            "base": SplitMean.of(base).value,
+            "base": SplitMean.of(values[-1]).value,
             "change": mean.value,
-            "low": mean.value - margin,
-            "high": mean.value + margin,
+            **mean.interval(errors.against(BASE)),
         }
-        tables.append(flatten(results.axes(rate=GROUP_RATES) | {"dataset": [dataset]}, columns))
+        columns = {k: v.reshape(*v.shape[:-1], len(names), -1) for k, v in columns.items()}
+        axes = results.axes(group=names, rate=GROUP_RATES) | {"dataset": [dataset]}
+        tables.append(flatten(axes, columns))
     return pd.concat(tables, ignore_index=True)

@@ -15,6 +15,7 @@ from fairtrim.study.statistics.noise import noise_floors
 from fairtrim.study.statistics.ranges import clipped
 from fairtrim.study.statistics.responses import gap_correlations, tradeoff_ratios
 from fairtrim.study.statistics.results import SCENARIO, Results, flatten, with_sizes
+from fairtrim.study.statistics.row_errors import RowErrors
 
 #: The signed differences behind the gaps between any number of groups.
 _DIRECTED = ("selection_diff", "tpr_diff", "fpr_diff", "precision_diff")
@@ -43,14 +44,15 @@ def summary(results: Results, attributes: Mapping[str, Sequence[Attribute]]) -> 
     def in_range(ends: NDArray) -> NDArray:
         return np.stack([clipped(ends[..., at], name) for at, name in enumerate(plan.measured)], -1)
 
-    pruned, base = results.grid(results["metrics"], plan.measured)
+    errors = RowErrors(results, plan.measured, signed=True)
+    pruned, base = results.grid(results["metrics"], [*plan.measured, "n_nodes"])
     tables = []
     for values, where in ((base, {"method": [BASE], "level": [0]}), (pruned, {})):
-        mean = SplitMean.of(values)
-        margin = mean.margin(results.overlap[:, None, None, None])
-        columns = {"n": mean.n, "n_missing": values.shape[-1] - mean.n}
+        mean, nodes = SplitMean.of(values[..., :-1, :]), SplitMean.of(values[..., -1:, :])
+        ends = mean.interval(errors.of_means(whole_model=values is base))
+        columns = {"n": mean.n, "n_missing": values.shape[-1] - mean.n, "n_nodes": nodes.value}
         columns |= {"mean": mean.value, "sd": mean.sd}
-        columns |= {"low": in_range(mean.value - margin), "high": in_range(mean.value + margin)}
+        columns |= {name: in_range(end) for name, end in ends.items()}
         tables.append(flatten(results.axes(metric=plan.measured) | where, columns))
     floors = pd.concat(
         noise_floors(groups, plan.gaps, results.describe(name), attributes[name]).assign(
