@@ -123,6 +123,29 @@ def test_pandas_categories_in_another_order_or_unseen(model, ordered):
         assert_same(model, new.assign(job=new.job.cat.rename_categories({"cook": "actor"})))
 
 
+@pytest.mark.parametrize("model", [NATIVE[1], NATIVE[3]], ids=["xgboost", "lightgbm"])
+def test_text_numbers_and_codes_stand_for_pandas_categories(model):
+    X, y = categorical()
+    model, plain = clone(model).fit(X, y), X.astype({"job": object, "zone": int})
+    source = read_source(model, plain)
+    np.testing.assert_array_equal(source.scores(plain), model.predict_proba(X))
+    np.testing.assert_array_equal(source.predict(plain), model.predict(X))
+    codes = X.assign(job=X.job.cat.codes.where(X.job.notna()), zone=X.zone.cat.codes).to_numpy()
+    trees = read_source(model, codes).tree_model
+    np.testing.assert_allclose(
+        trees.scores(X.set_axis(range(5), axis=1)), model.predict_proba(X), atol=1e-5
+    )
+
+
+def test_xgboosts_error_for_an_unseen_category_has_no_stack():
+    X, y = categorical()
+    with pytest.raises(ValueError, match="vet") as caught:
+        read_source(
+            clone(NATIVE[1]).fit(X, y), X.assign(job=X.job.cat.rename_categories({"cook": "vet"}))
+        )
+    assert "libxgboost" not in str(caught.value)
+
+
 def test_xgboost_categories_outside_ascii():
     X, y = categorical()
     X["job"] = X.job.cat.rename_categories({"cook": "Köchin", "clerk": "職員"})
@@ -221,6 +244,6 @@ def test_no_library_is_imported_but_the_models_own():
         "from fairtrim.ensemble.source import read_source\n"
         "from sklearn.tree import DecisionTreeRegressor as Tree\n"
         "read_source(Tree().fit([[0], [1]], [0, 1]), [[0]])\n"
-        "assert not {'xgboost', 'lightgbm', 'imblearn'} & set(sys.modules)"
+        "assert not {'xgboost', 'lightgbm', 'catboost', 'imblearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -7,15 +7,15 @@ from typing import Any, Literal
 from fairtrim.api.compress import OWN_ESTIMATORS
 from fairtrim.api.compressed import Compressed
 from fairtrim.cli.flags import ModelFlags
-from fairtrim.data.model_inputs import roughly_typed
 from fairtrim.data.sources import existing
 from fairtrim.data.table_reader import Cells
+from fairtrim.ensemble.formats.saved_files import begins_as_booster
 from fairtrim.ensemble.model_files import load_booster
 from fairtrim.export.json_format import load_json
 from fairtrim.export.json_reader import FORMAT
 from fairtrim.forest.saving import load_pickle, load_skops
 
-_BOOSTER_SUFFIXES = (".json", ".ubj", ".txt", ".model", ".lgb", ".xgb")
+_BOOSTER_SUFFIXES = (".json", ".ubj", ".txt", ".model", ".lgb", ".xgb", ".cbm")
 
 
 def read_model_file(flags: ModelFlags, cells: Cells) -> Any:
@@ -32,7 +32,7 @@ def read_model_file(flags: ModelFlags, cells: Cells) -> Any:
             f"{path} is a review, not a model. Give the .json or .skops file that --output named."
         )
     if kind == "booster" or (suffix in _BOOSTER_SUFFIXES and not flags.allow_pickle):
-        return load_booster(path, roughly_typed(cells))
+        return load_booster(path, cells.frame)
     if not flags.allow_pickle:
         raise ValueError(
             f"{path} is no .skops file, and loading a pickle or joblib file can run any code on "
@@ -47,6 +47,6 @@ def kind_of_model_file(path: Path) -> Literal["ours", "booster", "review"] | Non
         start = file.read(2**20)
     if re.search(rf'"format"\s*:\s*"{FORMAT}"'.encode(), start):
         return "ours"
-    if re.match(rb"tree\s|\s*\{.{,20}learner", start, re.DOTALL):
+    if begins_as_booster(start):
         return "booster"
     return "review" if re.search(rb'"limits_met"\s*:', start) else None

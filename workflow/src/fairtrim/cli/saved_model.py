@@ -12,10 +12,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import _safe_indexing
 
-from fairtrim.data.model_inputs import roughly_typed
 from fairtrim.data.table_reader import Cells
-from fairtrim.ensemble.adapters import lightgbm, xgboost
+from fairtrim.ensemble.adapters import catboost, lightgbm, xgboost
 from fairtrim.ensemble.registry import adapter_of
+from fairtrim.ensemble.source import own_scores
 from fairtrim.ensemble.wrappers import Member
 
 _CHECKED_ROWS = 2000
@@ -32,7 +32,9 @@ def input_names(member: Member, cells: Cells) -> list[str] | int | None:
     first = (*member.steps, member.estimator)[0]
     adapter = adapter_of(first)
     if adapter in (xgboost, lightgbm):  # a Booster has no attribute, and LightGBM's is respelled
-        inputs = adapter.read(first, roughly_typed(cells)).inputs
+        inputs = adapter.read(first, cells.frame).inputs
+    elif adapter is catboost:
+        inputs = catboost.decoded(first).inputs
     elif hasattr(first, "feature_names_in_"):
         return list(first.feature_names_in_)
     elif hasattr(first, "tree_model_"):
@@ -81,7 +83,7 @@ def native_categories(member: Member, X: Any, columns: Sequence[str]) -> tuple[K
 def check_rows(model: Any, X: Any, path: Path) -> None:
     """Refuse a table that the model cannot predict on."""
     try:
-        adapter_of(model).scores(model, X[:_CHECKED_ROWS])
+        own_scores(model, X[:_CHECKED_ROWS])
     except _BAD_ROWS as error:
         raise ValueError(f"The model cannot predict on {path}: {error}") from None
 

@@ -34,16 +34,6 @@ def matching_columns(names: Sequence[str], cells: Cells) -> list[str]:
         return find_all([exact.get(tidy(name), name) for name in names], cells.frame)
 
 
-def roughly_typed(cells: Cells) -> pd.DataFrame:
-    """The table as pandas would read it, for a first look before the model's inputs are known."""
-    columns = {}
-    for name, raw in cells.frame.items():
-        columns[name] = raw if cells.has_types else raw.mask(raw.isin(_PANDAS_MISSING))
-        with suppress(TypeError, ValueError):
-            columns[name] = columns[name] if cells.has_types else pd.to_numeric(columns[name])
-    return pd.DataFrame(columns)
-
-
 def as_fitted(cells: Cells, categories: Categories, spec: Spec) -> tuple[pd.DataFrame, list[str]]:
     """The table for a model that knows these `categories`, and a warning for each respelling.
 

@@ -143,6 +143,30 @@ def nodes_by_feature(ensemble: TreeEnsemble) -> dict[int, NDArray]:
     return {feature: part for feature, part in enumerate(parts) if len(part)}
 
 
+def tested_codes(trees: Sequence[ParsedTree]) -> dict[int, NDArray]:
+    """For each column of categories, the library's codes that some split names, in order."""
+    found: dict[int, set[int]] = {}
+    for tree in trees:
+        for node, members in tree.codes_left.items():
+            found.setdefault(int(tree.feature[node]), set()).update(members.tolist())
+    return {column: np.array(sorted(codes), int) for column, codes in found.items()}
+
+
+def check_trees(trees: Sequence[ParsedTree], n_columns: int) -> None:
+    """Refuse trees that only a damaged file can hold."""
+    for tree in trees:
+        splits = np.flatnonzero(tree.left >= 0)
+        children = np.column_stack([tree.left[splits], tree.right[splits]])
+        is_whole = np.array_equal(np.sort(children, None), np.arange(1, len(tree.left)))
+        if not is_whole or (children <= splits[:, None]).any():
+            raise ValueError("its nodes do not form trees")
+        if ((tree.feature[splits] < 0) | (tree.feature[splits] >= n_columns)).any():
+            raise ValueError("a split tests a column that the model does not have")
+        numbers = np.delete(tree.threshold, [*tree.codes_left, *np.flatnonzero(tree.left < 0)])
+        if np.isnan(numbers).any() or not np.isfinite(tree.values[tree.left < 0]).all():
+            raise ValueError("a threshold or a leaf's value is no number")
+
+
 def set_bits(words: Any) -> NDArray:
     """The members of a set that is stored as 32-bit words, lowest bit first."""
     octets = np.ascontiguousarray(words, "<u4").view(np.uint8)

@@ -1,18 +1,22 @@
 """A user's fitted model, read as trees and checked against its own predictions."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing
 
 from fairtrim.ensemble.assembly import averaged
 from fairtrim.ensemble.calibration import calibrated_scores
 from fairtrim.ensemble.folding import fold
+from fairtrim.ensemble.inputs import Inputs
 from fairtrim.ensemble.registry import adapter_of
+from fairtrim.ensemble.tolerance import TOLERANCE, score_gaps
 from fairtrim.ensemble.tracing import Untraceable
 from fairtrim.ensemble.tree_ensemble import bytes_in_memory
 from fairtrim.ensemble.tree_model import TreeModel
@@ -20,7 +24,6 @@ from fairtrim.ensemble.wrappers import Member, peel
 from fairtrim.rows.tables import as_table, some_rows
 from fairtrim.rows.task import Task
 
-TOLERANCE = 1e-5
 CHECKED_ROWS = 1000
 
 
@@ -34,11 +37,20 @@ class Source:
         Gives the model's scores. Of a calibrated model, it gives those before calibration.
     members : tuple of TreeModel
         One, or one for each fold of a calibration.
+    n_hidden_nodes : int
+        Those of a CatBoost model that tests statistics of several columns at once. Its
+        `tree_model` has the right columns and contract, but no splits, and so not its scores.
     """
 
     model: Any
     tree_model: TreeModel
     members: tuple[TreeModel, ...]
+    n_hidden_nodes: int = 0
+
+    @property
+    def has_trees(self) -> bool:
+        """Whether `tree_model` holds the model's splits. `scores` is right in any case."""
+        return not self.n_hidden_nodes
 
     @property
     def task(self) -> Task:
@@ -50,7 +62,7 @@ class Source:
 
     @property
     def n_nodes(self) -> int:
-        return sum(member.ensemble.n_nodes for member in self.members)
+        return self.n_hidden_nodes or sum(member.ensemble.n_nodes for member in self.members)
 
     @property
     def size_bytes(self) -> int:
@@ -61,19 +73,25 @@ class Source:
 
     def scores(self, X: Any) -> NDArray:
         """The model's own probabilities, shape (rows, classes), or its predicted numbers."""
-        return adapter_of(self.model).scores(self.model, X)
+        return own_scores(self.model, self._as_taken(X))
 
     def tree_scores(self, X: Any) -> NDArray:
-        """The same scores, worked out from the trees and any calibration."""
+        """The same scores, worked out from the trees, if it has them, and any calibration."""
+        if not self.has_trees:
+            return self.scores(X)
         pairs = zip(peel(self.model).members, self.members, strict=True)
         return np.mean([calibrated_scores(member, trees, X) for member, trees in pairs], axis=0)
 
     def predict(self, X: Any) -> NDArray:
         """The model's own labels or numbers."""
-        if hasattr(self.model, "classes_"):
-            return np.asarray(self.model.predict(X))
+        if self.task.classes and hasattr(self.model, "predict_proba"):
+            return np.ravel(self.model.predict(self._as_taken(X)))  # CatBoost's has a second axis
         decisions = self.task.decide(self.scores(X))
         return np.array(self.task.classes)[decisions] if self.task.classes else decisions
+
+    def _as_taken(self, X: Any) -> Any:
+        is_library = not hasattr(self.model, "tree_model_")
+        return with_pandas_categories(self.tree_model.inputs, X) if is_library else X
 
 
 def read_source(model: Any, X: Any) -> Source:
@@ -96,20 +114,45 @@ def read_source(model: Any, X: Any) -> Source:
     """
     peeled, sample = peel(model), _sample(X)
     if peeled.members[0].calibration is None:
-        trees = _read_member(peeled.members[0], model, sample)
-        return Source(model, replace(trees, task=peeled.task), (trees,))
-    members = tuple(_read_member(member, None, sample) for member in peeled.members)
-    source = Source(model, replace(_merged(members), task=peeled.task), members)
+        trees, n_hidden = _read_member(peeled.members[0], model, X, sample)
+        return Source(model, replace(trees, task=peeled.task), (trees,), n_hidden)
+    members, hidden = zip(*(_read_member(m, None, X, sample) for m in peeled.members), strict=True)
+    n_hidden = sum(n or m.ensemble.n_nodes for n, m in zip(hidden, members, strict=True)) * any(
+        hidden
+    )
+    source = Source(model, replace(_merged(members), task=peeled.task), members, n_hidden)
     # On average, since a steep isotonic step magnifies a library's own rounding.
-    if (gap := _gaps(source.tree_scores(sample), source.scores(sample)).mean()) > 10 * TOLERANCE:
+    if (
+        gap := score_gaps(source.tree_scores(sample), source.scores(sample)).mean()
+    ) > 10 * TOLERANCE:
         _refuse(model, gap)
     return source
 
 
-def check_scores(model: Any, ours: NDArray, own: NDArray) -> None:
-    """Refuse trees that do not give the scores of the model that they were read from."""
-    if (gap := _gaps(ours, own).max()) > TOLERANCE:
-        _refuse(model, gap)
+def own_scores(model: Any, X: Any) -> NDArray:
+    """The model's own probabilities or numbers. XGBoost's errors lose their C++ stack."""
+    try:
+        return adapter_of(model).scores(model, X)
+    except ValueError as error:
+        cause, has_stack, _ = str(error).partition("Stack trace:")
+        if not has_stack:
+            raise
+        raise ValueError(re.sub(r"^\[[\d:]+\] \S+ ", "", cause).strip()) from None
+
+
+def with_pandas_categories(inputs: Inputs, X: Any) -> Any:
+    """`X` with the type of categories in each column that the library takes only as that.
+
+    A value that the model never saw becomes a missing one, since XGBoost takes no other.
+    """
+    if not inputs.pandas_categories or inputs.steps or not isinstance(X, pd.DataFrame):
+        return X
+    X, places = X.copy(deep=False), inputs.places(X)
+    for number in inputs.pandas_categories:
+        if not isinstance((column := X.iloc[:, places[number]]).dtype, pd.CategoricalDtype):
+            order = pd.Index(inputs.columns[number].categories)
+            X.isetitem(places[number], pd.Categorical.from_codes(order.get_indexer(column), order))
+    return X
 
 
 def _sample(X: Any) -> Any:
@@ -119,36 +162,38 @@ def _sample(X: Any) -> Any:
     return _safe_indexing(table, rows) if hasattr(X, "to_pandas") else some_rows(table, rows)
 
 
-def _read_member(member: Member, whole: Any, X: Any) -> TreeModel:
-    """The member's trees, with as many of the steps before them folded in as can be.
+def _read_member(member: Member, whole: Any, X: Any, sample: Any) -> tuple[TreeModel, int]:
+    """The member's trees, with as many steps folded in as can be, and its `n_hidden_nodes`.
 
-    They must give the scores of the `whole` model, or if that is None the member's own.
+    On the `sample` they must give the scores of the `whole` model, or if that is None the member's.
     """
-    adapter, tables = adapter_of(member.estimator), [X]
+    adapter, tables = adapter_of(member.estimator), [sample]
     for step in member.steps:
         tables.append(step.transform(tables[-1]))
-    trees = adapter.read(member.estimator, tables[-1])
-    scored, rows = (member.estimator, tables[-1]) if whole is None else (whole, X)
-    own = adapter_of(scored).scores(scored, rows)
-    for first in range(0 if trees.inputs.steps else len(member.steps)):
+    catboost = adapter.decoded(member.estimator) if hasattr(adapter, "decoded") else None
+    if catboost is None:
+        trees = adapter.read(member.estimator, tables[-1])
+    else:  # it takes its categories from the rows, and a sample would lack the rare ones
+        rows = member.transform(X) if catboost.category_columns else None
+        trees = replace(catboost.tree_model(rows), task=adapter.task(member.estimator))
+    n_hidden = catboost.n_hidden_nodes if catboost else 0
+    if not member.steps:
+        sample = tables[0] = with_pandas_categories(trees.inputs, sample)
+    ours = (catboost if catboost and n_hidden else trees).scores(tables[-1])
+    scored, rows = (member.estimator, tables[-1]) if whole is None else (whole, sample)
+    own = own_scores(scored, rows)
+    for first in range(0 if trees.inputs.steps or n_hidden else len(member.steps)):
         with suppress(Untraceable, TypeError, ValueError):  # an encoder may refuse to be probed
             folded = fold(trees, member.steps[first:], tables[first], tables[-1])
-            if _gaps(folded.scores(tables[first]), own).max() <= TOLERANCE:
-                return _after(member.steps[:first], folded)
-    check_scores(member.estimator, trees.scores(tables[-1]), own)
-    return _after(member.steps, trees)
+            if score_gaps(folded.scores(tables[first]), own).max() <= TOLERANCE:
+                return _after(member.steps[:first], folded), 0
+    if (gap := score_gaps(ours, own).max()) > TOLERANCE:
+        _refuse(member.estimator, gap)
+    return _after(member.steps, trees), n_hidden
 
 
 def _after(steps: tuple[Any, ...], trees: TreeModel) -> TreeModel:
     return replace(trees, inputs=replace(trees.inputs, steps=steps + trees.inputs.steps))
-
-
-def _gaps(ours: NDArray, own: NDArray) -> NDArray:
-    """The differences, relative to the largest score if that is above 1."""
-    if ours.size != own.size:
-        return np.array([np.inf])
-    gaps = np.abs(ours - own.reshape(ours.shape)) / max(1, np.abs(own).max())
-    return np.nan_to_num(gaps, nan=np.inf)
 
 
 def _refuse(model: Any, gap: float) -> NoReturn:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from scipy.special import expit
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
@@ -110,6 +110,21 @@ def rewrap(model: Any, estimator: Any) -> Any:
         wrapper.estimator_ = rewrap(model.estimator_, estimator)
         return wrapper
     return estimator
+
+
+def unfitted_copy(model: Any) -> Any:
+    """As `sklearn.base.clone`, which refuses a CatBoost model that was given any list."""
+    try:
+        return clone(model)
+    except RuntimeError:
+        params = model.get_params(deep=False)
+        if isinstance(model, Pipeline):
+            params["steps"] = [
+                (n, s if isinstance(s, str) else unfitted_copy(s)) for n, s in model.steps
+            ]
+        elif "estimator" in params:
+            params["estimator"] = unfitted_copy(params["estimator"])
+        return type(model)(**params)
 
 
 def _is_search(model: Any) -> bool:

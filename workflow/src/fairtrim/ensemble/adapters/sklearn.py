@@ -39,8 +39,9 @@ def read(model: Any, X: Any) -> TreeModel:
     name = type(model).__name__
     if not isinstance(model, AVERAGING + _GRADIENT + _HISTOGRAM):
         raise TypeError(
-            f"{name} cannot be read as a sum of trees. fairtrim reads XGBoost, LightGBM, and "
-            "scikit-learn's trees, forests, bagged trees, gradient boosting and histogram boosting."
+            f"{name} cannot be read as a sum of trees. fairtrim reads XGBoost, LightGBM, "
+            "CatBoost, and scikit-learn's trees, forests, bagged trees, gradient boosting and "
+            "histogram boosting."
         )
     found = task(model)
     inputs = plain_inputs(model.n_features_in_, getattr(model, "feature_names_in_", None))
@@ -73,7 +74,8 @@ def task(model: Any) -> Task:
 
 def scores(model: Any, X: Any) -> NDArray:
     """Probabilities of shape (rows, classes), or a regressor's predictions."""
-    return np.asarray(model.predict_proba(X) if hasattr(model, "classes_") else model.predict(X))
+    has_classes = len(getattr(model, "classes_", ()))  # CatBoost's regressors have an empty list
+    return np.asarray(model.predict_proba(X) if has_classes else model.predict(X))
 
 
 def bare_tree(member: Any) -> Any:

@@ -1,0 +1,1 @@
+"""The boosting libraries' saved models, decoded without the libraries."""
