@@ -81,8 +81,10 @@ def test_a_boosting_step_is_scikit_learns_tree_of_as_many_leaves(seed):
     raw, bins = np.zeros_like(targets), Bins(matrix, [0] * 4, Workers())
     sums = np.hstack(Loss("identity", targets, weights).derivatives(raw))
     kernels.boost(raw, sums, bins.arrays, np.zeros(4), n_leaves, 0.0, 0.5, 1.0, rng)
-    tree = DecisionTreeRegressor(max_leaf_nodes=n_leaves).fit(matrix, targets, weights)
-    np.testing.assert_allclose(2 * raw, tree.predict(matrix).reshape(raw.shape))
+    # Missing values first and last, as numbers: scikit-learn 1.7.0 misjudges splits beside NaN.
+    filled = np.hstack([np.nan_to_num(matrix, nan=end) for end in (-99, 99)])
+    tree = DecisionTreeRegressor(max_leaf_nodes=n_leaves).fit(filled, targets, weights)
+    np.testing.assert_allclose(2 * raw, tree.predict(filled).reshape(raw.shape))
 
 
 @pytest.mark.parametrize("n_rows", [300, BLOCK, 2 * BLOCK + 1])
@@ -160,7 +162,13 @@ def test_own_splits_divide_the_rows_as_the_forest_does():
     ensemble = read_source(forest, matrix).tree_model.ensemble
     own = OwnSplits(ensemble, matrix, 3, 200, Workers())
     proposed = own.propose([], derivatives(rng, 300), RIDGE, 25)
-    nodes = {tuple(np.flatnonzero(node)) for node in forest.decision_path(matrix)[0].toarray().T}
+    nodes = set()
+    for tree in forest.estimators_:  # in scikit-learn 1.7.0, decision_path sends NaN astray
+        leaves, below = tree.apply(matrix), {}
+        for node in reversed(range(tree.tree_.node_count)):
+            left, right = tree.tree_.children_left[node], tree.tree_.children_right[node]
+            below[node] = leaves == node if left < 0 else below[left] | below[right]
+        nodes |= {tuple(np.flatnonzero(rows)) for rows in below.values()}
     assert len(proposed) >= 25
     for number, split in enumerate(proposed):
         assert {tuple(side) for side in split.sides} <= nodes

@@ -105,6 +105,8 @@ class Graph:
                 raise ValueError(f"{name!r} names an output of the ONNX file. Rename that column.")
         if taken := {entry.name for entry in self.proto.input if names[entry.name] > 1}:
             raise ValueError(f"Each ONNX input needs a name of its own. Rename {listed(taken)}.")
+        for number, node in enumerate(self.proto.node):  # ONNX Runtime before 1.22 needs names
+            node.name = f"{node.op_type}_{number}"
         opsets = [helper.make_opsetid(*opset) for opset in OPSETS.items()]
         model = helper.make_model(
             self.proto, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="fairtrim"
