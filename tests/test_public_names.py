@@ -3,6 +3,7 @@
 import ast
 import doctest
 import inspect
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -34,4 +35,6 @@ def test_a_type_checker_is_shown_the_names_that_a_program_gets():
     (checked,) = (n for n in module.body if ast.unparse(n).startswith("if TYPE_CHECKING"))
     imports = (node for node in checked.body if isinstance(node, ast.ImportFrom))
     shown = {alias.name: node.module for node in imports for alias in node.names}
-    assert shown == {name: getattr(fairtrim, name).__module__ for name in fairtrim.__all__}
+    assert set(shown) == set(fairtrim.__all__)
+    for name, module in shown.items():
+        assert getattr(import_module(module), name) is getattr(fairtrim, name)

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
 import fairtrim
-from fairtrim.api import chunks
+from fairtrim.api import predictions
 from tests.forests import biased, example
 
 PARITY, ODDS = "demographic_parity_difference", "equalized_odds_difference"
@@ -74,23 +74,26 @@ def test_the_pareto_set_is_what_nothing_dominates(limited):
 
 
 def test_limits_bring_in_fair_and_give_the_smallest_forest_that_meets_them(limited):
-    table, best = limited.table, limited.smallest()
+    table, best = limited.table, limited.smallest(sure=False)
     assert table[PARITY][0] > 0.1
     assert 0.05 <= limited.methods["fair_refit"]["constraints"][PARITY] < 0.1
     meeting = table[(table[PARITY] <= 0.1) & (table["accuracy"] >= 0.7)]
     assert best.n_trees == meeting["n_trees"].min()
     assert best.accuracy == meeting["accuracy"][meeting["n_trees"] == best.n_trees].max()
-    assert f"{best.method}, n_trees={best.n_trees}" in repr(limited)
+    sure = limited.smallest()
+    assert sure.n_trees == table["n_trees"][table["meets_limits"]].min() > best.n_trees
+    assert sure[f"{PARITY}_high"] < 0.1 and sure["accuracy_low"] > 0.7
+    assert f"{sure.method}, n_trees={sure.n_trees}" in repr(limited)
 
     top = {"accuracy": table["accuracy"].max()}
-    assert limited.smallest(top).accuracy == top["accuracy"]
-    assert limited.smallest(top, sure=True) is None
+    assert limited.smallest(top, sure=False).accuracy == top["accuracy"]
+    assert limited.smallest(top) is None
 
 
 def test_it_says_when_no_forest_meets_the_limits():
     found = frontier(limits={"accuracy": 0.99})
     assert found.smallest() is None
-    assert repr(found).endswith("accuracy at least 0.99: none does.")
+    assert repr(found).endswith("accuracy at least 0.99: none is shown to.")
 
 
 def test_a_forest_that_predicts_one_class_meets_no_limit():
@@ -104,7 +107,7 @@ def test_a_forest_that_predicts_one_class_meets_no_limit():
 
 def test_chunks_and_sparse_rows_change_nothing(monkeypatch):
     expected = frontier().table
-    monkeypatch.setattr(chunks, "CHUNK_CELLS", 256 * 400)
+    monkeypatch.setattr(predictions, "CHUNK_CELLS", 256 * 400)
     pd.testing.assert_frame_equal(frontier(X=sparse.coo_array(X)).table, expected)
 
 
@@ -142,7 +145,7 @@ def test_three_classes_are_scored_on_all_and_compared_on_one():
     forest, X, y = example(n_classes=3)
     groups = X[:, 0] > 0
     given = {"sensitive_features": groups, "sensitive_features_test": groups, "pos_label": 2}
-    row = frontier(forest, X, y, X_test=X, y_test=y, **given).table.iloc[0]
+    row = frontier(forest, X + 0.01, y, X_test=X, y_test=y, **given).table.iloc[0]
     audit = fairtrim.audit(y, forest.predict(X), sensitive_features=groups, pos_label=2).metrics
     assert [row["accuracy"], row[ODDS]] == pytest.approx([audit["accuracy"], audit[ODDS]])
 

@@ -79,14 +79,15 @@ def test_a_boosted_model_is_compressed_towards_one_attributes_bound():
 
 
 @pytest.mark.parametrize("attributes", ["each", "both", "crossed"])
-def test_compressed_and_pruned_models_aim_equally_far_inside_a_limit(attributes):
+def test_pruners_aim_inside_a_limit_and_compressed_models_are_judged_by_it(attributes):
     given = {"methods": ["fair", "compress"], "n_trees": 2, "max_nodes": 16, "limits": {RATIO: 0.6}}
     found = frontier(**given, attributes=attributes)
-    pruned, compressed = (
-        {c.attribute: c.bound for c in read_constraints(options["constraints"])}
-        for options in found.methods.values()
+    assert all(
+        0.62 < c.bound <= 0.8 for c in read_constraints(found.methods["fair"]["constraints"])
     )
-    assert compressed == pytest.approx(pruned) and all(0.62 < b <= 0.8 for b in pruned.values())
+    certificate = found.model("compress", budget=16).certificate_
+    assert set(certificate.table["limit"]) == {0.6}
+    assert (certificate.status == "met") == found.table["meets_limits"].iloc[-1]
 
 
 def test_a_material_loss_of_the_smallest_model_is_warned_of():

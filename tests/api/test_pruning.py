@@ -87,8 +87,7 @@ def test_frames_lists_sparse_and_read_only_arrays():
     for given in (frozen, X.tolist(), sparse.coo_array(X), np.asfortranarray(X)):
         assert kept(plain, given, y) == kept(named, frame, y)
     assert fairtrim.prune(named, frame, y, n_trees=3).predict(frame).shape == y.shape
-    with pytest.raises(ValueError, match="same order"):
-        kept(named, frame[list("bacdefgh")], y)
+    assert kept(named, frame[list("bacdefgh")], y) == kept(named, frame, y)
 
 
 def test_missing_features_follow_the_trees():
@@ -115,9 +114,9 @@ def test_a_threshold_classifier_keeps_its_threshold_and_none_of_the_dropped_tree
     fitted = forest().fit(X, named)
     model = FixedThresholdClassifier(freeze(fitted), threshold=0.3, pos_label="bad").fit(X, named)
     small = fairtrim.prune(model, X, named, n_trees=4)
-    with pytest.warns(UserWarning, match="decision_threshold=0.3, but .* predict knows no"):
-        bare = kept(fitted, X, named, decision_threshold=0.3, pos_label="bad")
-    assert small.kept_indices_.tolist() == bare
+    bare = fairtrim.prune(fitted, X, named, n_trees=4, decision_threshold=0.3, pos_label="bad")
+    assert small.kept_indices_.tolist() == bare.kept_indices_.tolist()
+    assert np.array_equal(bare.predict(X), small.predict(X))
     assert np.array_equal(small.predict(X) == "bad", small.predict_proba(X)[:, 0] >= 0.3)
     assert len(pickle.dumps(small)) < len(pickle.dumps(fitted)) / 2
     with pytest.raises(ValueError, match="contradicts"):

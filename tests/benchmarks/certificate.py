@@ -13,11 +13,11 @@ import numpy as np
 from scipy.special import expit
 from sklearn import metrics
 
-from fairtrim.metrics.certificate import status_of
+from fairtrim.metrics.certification import status_of
 from fairtrim.metrics.constraint import Constraint
-from fairtrim.metrics.limits import LIMITS
 from fairtrim.metrics.measurement import measure
 from fairtrim.metrics.outcomes import Outcomes, Predictions
+from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.attributes import Attribute
 from fairtrim.rows.task import Task
 

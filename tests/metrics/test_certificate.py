@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn import metrics as fairlearn
-from scipy import stats
+from scipy import optimize, stats
 from sklearn import metrics
 from statsmodels.stats.proportion import confint_proportions_2indep
 
@@ -15,7 +15,7 @@ from fairtrim.metrics.constraint import read_constraints
 from fairtrim.metrics.forecast import forecast
 from fairtrim.metrics.intervals import difference, ratio, wilson
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.rows.attributes import read_attributes
+from fairtrim.rows.columns import as_columns
 from fairtrim.rows.task import Task
 from tests.benchmarks import certificate as simulation
 from tests.benchmarks.certificate import ODDS, PARITY, RATIO
@@ -40,15 +40,64 @@ def certified(said, groups, constraints, **options):
     )
 
 
-def scipys(k, n, alpha=0.05):
-    return k / n, *stats.binomtest(k, n).proportion_ci(1 - 2 * alpha, "wilsoncc")
+def wilsons(k, n, alpha=0.05, correction=1.25):
+    """The rates at which the score test with a continuity correction just rejects."""
+
+    def end(count):
+        def excess(p):
+            return count - n * p - stats.norm.isf(alpha) * np.sqrt(n * p * (1 - p))
+
+        return optimize.brentq(excess, 0, count / n) if count > 0 else 0
+
+    return k / n, end(k - correction), 1 - end(n - k - correction)
 
 
 @pytest.mark.parametrize(("k", "n"), [(0, 30), (1, 30), (2, 100), (450, 900), (29, 30), (30, 30)])
-def test_a_rates_bounds_are_scipys(k, n):
+def test_a_rates_bounds_are_wilsons(k, n):
+    scipys = stats.binomtest(k, n).proportion_ci(0.9, "wilsoncc")
+    assert wilsons(k, n, correction=0.5)[1:] == pytest.approx(scipys)
     y = np.arange(n) % 2 == 0
     found = fairtrim.certify(y, y == (np.arange(n) < k), constraints={"accuracy": 0.5}).table
-    assert found.loc[0, ["value", "low", "high"]].tolist() == pytest.approx(scipys(k, n))
+    assert found.loc[0, ["value", "low", "high"]].tolist() == pytest.approx(wilsons(k, n))
+
+
+@pytest.mark.parametrize("n", [10, 30, 100, 1000])
+def test_by_exact_enumeration_a_rates_bound_keeps_its_level(n):
+    counts = np.arange(1, n + 1)
+    assert stats.binom.sf(counts - 1, n, wilson(counts / n, n, Z)[1]).max() <= 0.05
+
+
+@pytest.mark.parametrize(("n", "m"), [(1000, 50), (300, 20), (2000, 100), (40, 40)])
+def test_by_exact_enumeration_a_gaps_bounds_keep_their_level(n, m):
+    first = wilson(np.arange(n + 1)[:, None] / n, n, Z)
+    second = wilson(np.arange(m + 1)[None] / m, m, Z)
+
+    def chance(passes, p, q):
+        ours, theirs = (stats.binom.pmf(range(k + 1), k, r[:, None]) for k, r in ((n, p), (m, q)))
+        return (ours @ passes * theirs).sum(1).max()
+
+    for gap in (0.05, 0.2, 0.5):
+        (_, low, high), rates = difference(first, second), np.linspace(0, 1 - gap, 60)
+        assert chance((low >= -gap) & (high <= gap), rates, rates + gap) <= 0.05
+    for floor in (0.5, 0.8):
+        (_, low, high), rates = ratio(first, second), np.linspace(0, 1, 60)
+        passes = (low >= floor) & (high <= 1 / floor)
+        assert (
+            max(chance(passes, rates, floor * rates), chance(passes, floor * rates, rates)) <= 0.05
+        )
+
+
+@pytest.mark.parametrize("n", [24, 50])
+@pytest.mark.parametrize("metric", ["rmse", "r2"])
+def test_a_few_dozen_rows_with_lognormal_errors_keep_the_level(metric, n):
+    rng, variance = np.random.default_rng(n), (np.exp(0.64) - 1) * np.exp(0.64)
+    broken = {"rmse": np.sqrt(variance) - 1e-6, "r2": 9 / (9 + variance) + 1e-6}[metric]
+    said = rng.normal(0, 3, (150, n))
+    y = said + rng.lognormal(0, 0.8, said.shape) - np.exp(0.32)
+    found = [
+        fairtrim.certify(*each, constraints={metric: broken}) for each in zip(y, said, strict=True)
+    ]
+    assert np.mean([each.status == "met" for each in found]) <= 0.05
 
 
 @pytest.mark.parametrize("counts", [(3, 40, 10, 50), (0, 30, 4, 200), (300, 900, 500, 1000)])
@@ -69,7 +118,7 @@ def test_met_takes_each_pair_at_the_full_level_and_not_met_shares_it():
     groups = [(30, 200), (12, 40), (160, 400)]
 
     def ends(alpha):
-        own = [scipys(k, n, alpha) for k, n in groups]
+        own = [wilsons(k, n, alpha) for k, n in groups]
         for (a, a_low, a_high), (b, b_low, b_high) in [(a, b) for a in own for b in own if a != b]:
             yield a - b - np.hypot(a - a_low, b_high - b), a - b + np.hypot(a_high - a, b - b_low)
 
@@ -188,7 +237,7 @@ def test_the_rows_needed_settle_about_four_samples_of_five(rates, limit, status)
     assert found.status == "inconclusive" and f"{found.rows_needed:,.0f} test" in found.verdict
     assert ("outside its limit" in found.verdict) == (status == "not_met")
     samples, settled = np.random.default_rng(0), []
-    for _ in range(80):
+    for _ in range(150):
         groups = samples.choice(3, int(found.rows_needed), p=shares)
         said = samples.random(len(groups)) < rates[groups]
         settled.append(certified(said, groups, limit).status == status)
@@ -206,7 +255,7 @@ def test_noise_among_many_equal_groups_does_not_understate_the_rows_needed():
 def test_the_forecast_is_what_a_model_without_a_gap_would_need():
     limit, (said, groups) = {PARITY: 0.05}, counted((450, 900), (0, 100))
     rows = Outcomes(Task((0, 1), 1), 1 * said, np.ones(1000), Predictions(1 * said))
-    given = rows, read_constraints(limit), read_attributes(groups, 1000)
+    given = rows, read_constraints(limit), as_columns(groups, 1000)
     warning = forecast(*given, n_rows=2000, confidence=0.95)
     needed = int(re.search(r"about ([\d,]+) test", warning)[1].replace(",", ""))
     assert needed == pytest.approx(certified(*counted((405, 900), (45, 100)), limit).rows_needed)
@@ -279,7 +328,7 @@ def test_copies_of_a_persons_row_and_large_weights_add_no_evidence(same_model):
 def test_survey_weights_leave_kishs_effective_rows():
     y, weights = np.arange(200) % 2 == 0, np.repeat([1, 3], 100)
     found = fairtrim.certify(y, y, sample_weight=weights, constraints={"accuracy": 0.5})
-    assert found.table["low"][0] == pytest.approx(scipys(160, 160)[1])  # 400² / 1000
+    assert found.table["low"][0] == pytest.approx(wilsons(160, 160)[1])  # 400² / 1000
 
 
 def test_a_model_that_selects_one_person_meets_no_limit():

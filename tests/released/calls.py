@@ -65,7 +65,7 @@ def results(forest):
 def numbers(found):
     """What a program could read from those results, as plain values."""
     X, frontier, audit = loans()[0][:12], found["frontier"], found["audit"]
-    best, representative = frontier.smallest(), found["representative"]
+    best, representative = frontier.smallest(sure=False), found["representative"]
     values = {
         "prune": {
             "kept": found["prune"].kept_indices_,

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
 import fairtrim
-from fairtrim.api.rows import as_seed
+from fairtrim.api.arguments import as_seed
 from fairtrim.selection.methods.cluster import KMEANS_STARTS
 from tests.forests import example
 from tests.selection.literal import Literal

@@ -8,7 +8,8 @@ from sklearn.metrics import balanced_accuracy_score, brier_score_loss, precision
 from sklearn.tree import DecisionTreeClassifier
 
 import fairtrim
-from fairtrim.api.rows import gather_votes, read_model, read_rows
+from fairtrim.api.voting import gather_votes, read_model
+from fairtrim.rows.rows import Rows
 from fairtrim.selection.fairness import search
 from fairtrim.selection.fairness.problem import PruningProblem, read_boundable
 from fairtrim.selection.refitting.leaf_model import LeafModel
@@ -274,7 +275,7 @@ def test_a_refit_says_that_it_is_no_longer_monotonic():
 
 def votes_of(forest, X, y, groups):
     model = read_model(forest, None, None)
-    return gather_votes(model, read_rows(model, X, y, groups, None))
+    return gather_votes(model, Rows.read(model.task, X, y, groups, None))
 
 
 def test_shrinkage_follows_its_formula(forest):

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
-from fairtrim.api.rows import gather_votes, read_model, read_rows
+from fairtrim.api.voting import gather_votes, read_model
 from fairtrim.common import artifacts
 from fairtrim.forest.node_counts import counts_of
+from fairtrim.rows.rows import Rows
 from fairtrim.selection.registry import find_method
 from fairtrim.selection.result import Selection
 from fairtrim.selection.selection_file import read_selection, selections_table
@@ -18,7 +19,7 @@ from tests.forests import example
 
 def votes_of(forest, X, y):
     model = read_model(forest, 0.4, None)
-    return gather_votes(model, read_rows(model, X, y, X[:, 0] > 0, None))
+    return gather_votes(model, Rows.read(model.task, X, y, X[:, 0] > 0, None))
 
 
 def test_merged_votes_hold_each_distinct_row_once_with_its_count():

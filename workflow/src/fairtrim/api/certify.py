@@ -3,16 +3,20 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from fairtrim.api.predictions import top_share
 from fairtrim.common.defaults import COMPRESS
 from fairtrim.metrics.audit import classes_of
-from fairtrim.metrics.certificate import Certificate, judge
+from fairtrim.metrics.certificate import Certificate
+from fairtrim.metrics.certification import certify_outcomes
 from fairtrim.metrics.constraint import read_constraints
-from fairtrim.metrics.limits import LIMITS, REGRESSION
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.rows import columns as inputs
-from fairtrim.rows.attributes import read_attributes
+from fairtrim.metrics.table import LIMITS, REGRESSION
+from fairtrim.rows import columns
+from fairtrim.rows.positive_label import is_evident, positive_label
+from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
 
 #: Probabilities may have been rounded to two decimals.
@@ -20,7 +24,7 @@ _ROUNDING = 0.005
 
 
 def certify(
-    y_true: Any,
+    y_true: Any = None,
     y_pred: Any = None,
     *,
     constraints: Any,
@@ -30,6 +34,7 @@ def certify(
     sample_weight: Any = None,
     units: Any = None,
     pos_label: Any = None,
+    favorable_label: Any = None,
     min_group_size: float = COMPRESS.min_group_size,
     y_score: Any = None,
     y_original: Any = None,
@@ -42,7 +47,8 @@ def certify(
     ----------
     y_true, y_pred : array-like
         Labels and predicted labels, of rows that played no part in making or choosing the model.
-        They are read as numbers if the constraints are those of regression.
+        They are read as numbers if the constraints are those of regression. Labels may be None, or
+        missing in some rows, which then count only for the limits that need none.
     constraints : dict or list of Constraint
         Such as ``{"adverse_impact_ratio": 0.8}``.
     sensitive_features : array-like or table, optional
@@ -57,6 +63,9 @@ def certify(
         Each row's person or case. The rows of one unit count as one.
     pos_label : object, optional
         Needed where a limit depends on it, unless the labels are 0/1, −1/1 or booleans.
+    favorable_label : object, optional
+        The outcome that people want, whose rates the adverse-impact ratio compares. Without it, the
+        ratio must hold for both outcomes.
     min_group_size : float
         Groups of less weight are left out of the gaps, and the verdict says so.
     y_score : array-like, optional
@@ -84,7 +93,7 @@ def certify(
     >>> fairtrim.certify(y[:99], said[:99], sensitive_features=sex[:99], constraints=floor).status
     'inconclusive'
     """
-    inputs.check_aligned(
+    columns.check_aligned(
         y_true=y_true,
         y_pred=y_pred,
         sensitive_features=sensitive_features,
@@ -94,7 +103,7 @@ def certify(
         y_original=y_original,
         y_original_score=y_original_score,
     )
-    limits = read_constraints(constraints)
+    wanted = read_constraints(constraints)
     if select_top is not None:
         if y_score is None or y_pred is not None or y_original is not None:
             raise ValueError("select_top decides by y_score. Give that, and no predicted labels.")
@@ -103,40 +112,57 @@ def certify(
     elif y_original is None and y_original_score is not None:
         raise ValueError("y_original_score needs y_original, the earlier model's decisions.")
     given = {"y_true": y_true, "y_pred": y_pred, "y_original": y_original}
-    given = {name: values for name, values in given.items() if values is not None}
-    n_rows = len(inputs.as_labels(y_true, "y_true"))
-    weights = inputs.as_weights(sample_weight, n_rows)
-    if any(LIMITS[limit.metric].tasks == REGRESSION for limit in limits):
-        task, columns = Task(), [inputs.as_numbers(v, name, n_rows) for name, v in given.items()]
-    else:
-        task, columns = _read_classes(given, n_rows, pos_label)
-    labels, *decisions = columns
+    n_rows = len(y_score) if y_pred is None else len(columns.as_labels(y_pred, "y_pred"))
+    given = {
+        name: columns.as_labels(values, name, n_rows, may_lack=name == "y_true")
+        for name, values in given.items()
+        if values is not None
+    }
+    is_regression = any(LIMITS[each.metric].tasks == REGRESSION for each in wanted)
+    task = Task() if is_regression else _task_of(given, pos_label, favorable_label)
+    rest = given.pop("y_true", None), sensitive_features, sample_weight, units
+    rows = Rows.read(task, None, *rest, attributes=attributes, needs_labels=False, n_rows=n_rows)
     scores = [
         _read_scores(y_score, "y_score", task, n_rows),
         _read_scores(y_original_score, "y_original_score", task, n_rows),
     ]
-    if select_top is not None:
-        known = (own for own in scores if own is not None)
-        decisions = [task.selecting(select_top, own, weights).decide(own) for own in known]
-    model, *earlier = map(Predictions, decisions, scores)
-    reference = earlier[0] if earlier else None
-    rows = Outcomes(task, labels, weights, model, reference, inputs.as_units(units, n_rows))
-    groups = read_attributes(sensitive_features, n_rows, attributes)
-    return judge(rows, limits, groups, confidence=confidence, min_group_size=min_group_size)
+    if select_top is None:
+        decisions = (
+            columns.read_labels(values, name, task, n_rows) for name, values in given.items()
+        )
+        said = list(map(Predictions, decisions, scores))
+    else:
+        said = [
+            top_share(task, select_top, own, rows.weights)[1] for own in scores if own is not None
+        ]
+    return certify_outcomes(
+        Outcomes.of(rows, task, *said),
+        wanted,
+        rows.attributes,
+        confidence=confidence,
+        min_group_size=min_group_size,
+    )
 
 
-def _read_classes(given: dict[str, Any], n_rows: int, pos_label: Any) -> tuple[Task, list[NDArray]]:
-    """The task, and each column as class numbers."""
-    columns = {name: inputs.as_labels(values, name, n_rows) for name, values in given.items()}
-    found = {label for own in columns.values() for label in classes_of(columns["y_true"], own)}
+def _task_of(given: dict[str, NDArray], pos_label: Any, favorable_label: Any) -> Task:
+    """The classes that occur in the labels or the predictions, or are named."""
+    first, *others = [own[~pd.isna(own)] for own in given.values() if pd.notna(own).any()] or [
+        [0, 1]
+    ]
+    found = {
+        label
+        for own in (first, *others)
+        for label in classes_of(np.asarray(first), np.asarray(own))
+    }
+    if "y_true" not in given and any(isinstance(v, float) and not v.is_integer() for v in found):
+        raise ValueError("y_pred holds scores, not labels. Apply your decision threshold first.")
     classes = sorted(found, key=lambda label: (isinstance(label, str), label))
-    if pos_label is not None or inputs.is_evident(classes):
-        pos_label = inputs.positive_label(classes, pos_label)
+    if pos_label is not None or is_evident(classes):
+        pos_label = positive_label(classes, pos_label)
         classes += [pos_label] * (pos_label not in classes)
-    if len(classes) == 1:
-        classes.insert(0, object())  # stands for the class that these rows lack
-    numbers = [inputs.label_numbers(labels, classes, name) for name, labels in columns.items()]
-    return Task(tuple(classes), pos_label), numbers
+    if len(classes) == 1:  # the class that these rows lack
+        classes.insert(0, object() if favorable_label in (None, *classes) else favorable_label)
+    return Task(tuple(classes), pos_label).settled(favorable_label=favorable_label)
 
 
 def _read_scores(given: Any, name: str, task: Task, n_rows: int) -> NDArray | None:
@@ -150,14 +176,14 @@ def _read_scores(given: Any, name: str, task: Task, n_rows: int) -> NDArray | No
             raise ValueError(
                 f"{name} has {table.shape[1]} columns for {len(task.classes)} classes."
             )
-        scores = np.column_stack([inputs.as_numbers(column, name, n_rows) for column in table.T])
+        scores = np.column_stack([columns.as_numbers(column, name, n_rows) for column in table.T])
         if abs(scores.sum(1) - 1).max() > _ROUNDING * table.shape[1]:
             raise ValueError(f"{name} must hold probabilities that add up to 1 in each row.")
     elif task.kind == "multiclass":
         raise ValueError(f"{name} needs a column for each of the {len(task.classes)} classes.")
     else:
-        inputs.positive_label(task.classes, task.pos_label)
-        scores = inputs.as_numbers(given, name, n_rows)
+        positive_label(task.classes, task.pos_label)
+        scores = columns.as_numbers(given, name, n_rows)
     if scores.min() < 0 or scores.max() > 1:
         raise ValueError(f"{name} must hold probabilities, from 0 to 1.")
     return scores

@@ -7,11 +7,21 @@ from typing import Any, Literal
 
 from sklearn.base import clone
 
-from fairtrim.api.compress_inputs import Fitting, read_rows
-from fairtrim.api.compressed import Compressed, CompressedClassifier, CompressedRegressor
+from fairtrim.api.compressed import (
+    Compressed,
+    CompressedClassifier,
+    CompressedRegressor,
+    or_refusal,
+)
+from fairtrim.api.reading import divided, marked, read_rows, read_test_rows
 from fairtrim.common.defaults import COMPRESS
+from fairtrim.common.moved_names import MOVED
+from fairtrim.ensemble.source import Source, read_source
 from fairtrim.ensemble.wrappers import task_of
 from fairtrim.export.json_format import load_json
+from fairtrim.rows.rows import Rows
+
+Small = CompressedClassifier | CompressedRegressor
 
 
 def compress(
@@ -37,12 +47,13 @@ def compress(
     sample_weight: Any = None,
     units: Any = None,
     pos_label: Any = None,
+    favorable_label: Any = None,
     decision_threshold: float | None = None,
     min_group_size: float = COMPRESS.min_group_size,
     max_rows: int | None = COMPRESS.max_rows,
     progress: bool = True,
     random_state: Any = None,
-) -> Any:
+) -> Small:
     """A tree model within a budget of nodes or bytes, and within limits on what it loses.
 
     Parameters
@@ -70,7 +81,8 @@ def compress(
     select_top : float, optional
         Set the threshold so that this share of the rows is selected.
     X_test, y_test, sensitive_features_test, sample_weight_test, units_test : optional
-        The rows that certify the limits. The model must not have been fitted on them.
+        The rows that certify the limits. The model must not have been fitted on them. They need
+        weights and units if the other rows have some.
     test_size : float
         The share of `X` that is set aside to certify, if there are constraints and no `X_test`.
     sample_weight : array, optional
@@ -79,6 +91,9 @@ def compress(
         Each row's person or case, where several rows belong to one.
     pos_label : optional
         Needed for labels other than 0/1, if a limit or a threshold depends on it.
+    favorable_label : optional
+        The outcome that people want, whose rates the adverse-impact ratio compares. Without it, the
+        ratio must hold for both outcomes.
     decision_threshold : float, optional
         The probability from which `pos_label` is predicted. By default the model's own.
     min_group_size : float
@@ -124,6 +139,7 @@ def compress(
         select_top=select_top,
         test_size=test_size,
         pos_label=pos_label,
+        favorable_label=favorable_label,
         decision_threshold=decision_threshold,
         min_group_size=min_group_size,
         max_rows=max_rows,
@@ -141,7 +157,7 @@ def compress_path(
     max_nodes: Iterable[int] = (),
     max_bytes: Iterable[int] = (),
     **options: Any,
-) -> list[Any]:
+) -> list[Small]:
     """What `compress` gives for each budget, for little more than the cost of the largest."""
     groups = ("sensitive_features", "sample_weight", "units")
     rows = X, y, *(options.pop(name, None) for name in groups)
@@ -150,7 +166,7 @@ def compress_path(
     return _compress(model, sizes, rows, test, **options)
 
 
-def load(path: str | PathLike[str], trusted: Iterable[str] = ()) -> Any:
+def load(path: str | PathLike[str], trusted: Iterable[str] = ()) -> Small:
     """Read a compressed model from its JSON or skops file. No code from the file is run.
 
     Parameters
@@ -184,33 +200,47 @@ def load(path: str | PathLike[str], trusted: Iterable[str] = ()) -> Any:
     return Compressed.of(load_json(path))
 
 
-OWN_ESTIMATORS = [f"{c.__module__}.{c.__name__}" for c in Compressed.__subclasses__()]
+_NAMES = [f"{kind.__module__}.{kind.__name__}" for kind in Compressed.__subclasses__()]
+#: The compressed estimators, under every name that a release has stored them by.
+OWN_ESTIMATORS = [*_NAMES, *(old for old, new in MOVED.items() if new in _NAMES)]
 
 
-def _compress(
-    model: Any, sizes: list[tuple[Any, Any]], given: tuple, given_test: tuple, **params: Any
-) -> list[Any]:
-    """`given` and `given_test` hold X, y, the groups, the weights and the units."""
-    task = task_of(model)
-    kind = CompressedClassifier if task.classes else CompressedRegressor
-    fitting = Fitting(kind(**params))
-    for size in sizes:
-        fitting.request(task).budget(*size)
-    attributes, test = fitting.params.attributes, None
-    rows = read_rows(task, attributes, *given)
-    if any(part is not None for part in given_test):
-        needed = given_test[: 3 if rows.attributes else 2]
-        if any(part is None for part in needed):
-            names = "X_test, y_test and sensitive_features_test" if rows.attributes else None
-            raise ValueError(f"Give {names or 'X_test and y_test'} together.")
-        test = read_rows(task, attributes, *given_test)
-    results = fitting.compress(model, *fitting.divide(rows, test), sizes)
+def compressed_models(
+    source: Source, rows: Rows, test: Rows | None, sizes: list[tuple[Any, Any]], **params: Any
+) -> list[Small | str]:
+    """For each size a fitted estimator, or why there is none. The rows are already divided."""
+    from fairtrim.api.compressing import compress_rows  # loads Numba, which `load` does without
 
-    unfitted, found = clone(model) if hasattr(model, "fit") else None, []
+    model, kind = source.model, _kind_for(source.model)
+    results = compress_rows(kind(**params), source, rows, test, sizes)
+    unfitted = clone(model) if hasattr(model, "fit") else None
+    found: list[Small | str] = []
     for (max_nodes, max_bytes), result in zip(sizes, results, strict=True):
         small = kind(unfitted, max_nodes=max_nodes, max_bytes=max_bytes, **params)
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(model, name):
                 setattr(small, name, getattr(model, name))
-        found.append(small._adopt(result))
+        found.append(result if isinstance(result, str) else small._adopt(result))
     return found
+
+
+def _kind_for(model: Any) -> type[Small]:
+    return CompressedClassifier if task_of(model).classes else CompressedRegressor
+
+
+def _compress(
+    model: Any, sizes: list[tuple[Any, Any]], given: tuple, given_test: tuple, **params: Any
+) -> list[Small]:
+    """`given` and `given_test` hold X, y, the groups, the weights and the units."""
+    from fairtrim.api.compressing import seed_of, settings_of
+
+    task, asked = task_of(model), _kind_for(model)(**params)
+    has_constraints = bool(settings_of(asked, task, sizes).constraints)
+    rows = read_rows(model, task, *given, attributes=asked.attributes)
+    test = read_test_rows(rows, task, given_test, asked.attributes)
+    source = read_source(model, rows.table)
+    if has_constraints or test:
+        rows, test = divided(source, rows, test, asked.test_size, seed_of(asked))
+    else:
+        rows = marked(source, rows)
+    return list(map(or_refusal, compressed_models(source, rows, test, sizes, **params)))

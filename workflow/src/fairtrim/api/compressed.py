@@ -2,9 +2,10 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -12,16 +13,28 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from fairtrim.api.compress_inputs import Fitting, read_rows
-from fairtrim.api.fitting import seeded, weight_argument
+from fairtrim.api.arguments import seeded, weight_argument
+from fairtrim.api.reading import divided, marked
+from fairtrim.api.stored import Stored
 from fairtrim.common.defaults import COMPRESS
+from fairtrim.ensemble.source import read_source
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.export import save
+from fairtrim.rows.rows import Rows
 from fairtrim.rows.tables import as_table
 from fairtrim.rows.task import Task
 
+T = TypeVar("T")
 
-class Compressed(MetaEstimatorMixin, BaseEstimator):
+
+def or_refusal(result: T | str) -> T:
+    """A compression's result, or the error that says why there is none."""
+    if isinstance(result, str):
+        raise ValueError(result)
+    return result
+
+
+class Compressed(Stored, MetaEstimatorMixin, BaseEstimator):
     """What `CompressedClassifier` and `CompressedRegressor` share."""
 
     _DEFAULT: Any
@@ -40,6 +53,7 @@ class Compressed(MetaEstimatorMixin, BaseEstimator):
         select_top: float | None = None,
         test_size: float = COMPRESS.test_size,
         pos_label: Any = None,
+        favorable_label: Any = None,
         decision_threshold: float | None = None,
         min_group_size: float = COMPRESS.min_group_size,
         max_rows: int | None = COMPRESS.max_rows,
@@ -57,6 +71,7 @@ class Compressed(MetaEstimatorMixin, BaseEstimator):
         self.select_top = select_top
         self.test_size = test_size
         self.pos_label = pos_label
+        self.favorable_label = favorable_label
         self.decision_threshold = decision_threshold
         self.min_group_size = min_group_size
         self.max_rows = max_rows
@@ -83,18 +98,29 @@ class Compressed(MetaEstimatorMixin, BaseEstimator):
         -------
         self
         """
+        from fairtrim.api import compressing  # loads Numba, which predicting does without
+
         validate_data(self, X, y, skip_check_array=True)
-        y = column_or_1d(y, warn=True)
-        task = self._task_of(y)
-        fitting = Fitting(self)
-        rows = read_rows(task, self.attributes, X, y, sensitive_features, sample_weight, units)
-        fitting.request(task).budget(self.max_nodes, self.max_bytes)
-        rows, test = fitting.divide(rows)
-        model = seeded(self._estimator(), fitting.seed)
+        column = column_or_1d(y, warn=True)
+        task, sizes = self._task_of(column), [(self.max_nodes, self.max_bytes)]
+        given = (
+            y if getattr(y, "ndim", 0) == 1 else column,
+            sensitive_features,
+            sample_weight,
+            units,
+        )
+        rows, test = Rows.read(task, X, *given, attributes=self.attributes), None
+        seed = compressing.seed_of(self)
+        compressing.check_classes(rows)
+        if compressing.settings_of(self, task, sizes).constraints:
+            rows, test = divided(None, rows, None, self.test_size, seed)
+        model = seeded(self._estimator(), seed)
         weights = {} if sample_weight is None else {weight_argument(model): rows.weights}
-        model.fit(rows.X, y[rows.places], **weights)
-        (result,) = fitting.compress(model, rows, test, [(self.max_nodes, self.max_bytes)])
-        return self._adopt(result)
+        source = read_source(model.fit(rows.X, column[rows.places], **weights), rows.table)
+        # A frozen estimator was fitted before, perhaps on the test rows too.
+        rows, test = marked(source, rows), test and marked(source, test)
+        (result,) = compressing.compress_rows(self, source, rows, test, sizes)
+        return self._adopt(or_refusal(result))
 
     def predict(self, X: Any) -> NDArray:
         """Each row's label, by the model's threshold if it has one, or its predicted number.
@@ -130,7 +156,9 @@ class Compressed(MetaEstimatorMixin, BaseEstimator):
             save.save(self.tree_model_, path)
 
     @staticmethod
-    def of(model: TreeModel, uses_groups: bool = False) -> "Compressed":
+    def of(
+        model: TreeModel, uses_groups: bool = False
+    ) -> "CompressedClassifier | CompressedRegressor":
         """A fitted estimator around trees that are compressed already."""
         made = CompressedClassifier() if model.task.classes else CompressedRegressor()
         made._hold(model, uses_groups)
@@ -175,6 +203,17 @@ class Compressed(MetaEstimatorMixin, BaseEstimator):
     def _task_of(self, y: NDArray) -> Task:
         return Task()
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if state.get("candidates_") is not None:  # skops cannot store a DataFrame
+            state["candidates_"] = state["candidates_"].to_dict("list")
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if state.get("candidates_") is not None:
+            self.candidates_ = pd.DataFrame(state["candidates_"])
+
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self._estimator()).input_tags
         tags.input_tags.allow_nan, tags.input_tags.sparse = inner.allow_nan, inner.sparse
@@ -191,7 +230,7 @@ class CompressedClassifier(ClassifierMixin, Compressed):
         ``HistGradientBoostingClassifier()``.
     max_nodes, max_bytes, regrow, attributes, constraints, confidence, optimize, select_top
         As for `fairtrim.compress`.
-    test_size, pos_label, decision_threshold, min_group_size, max_rows, progress
+    test_size, pos_label, favorable_label, decision_threshold, min_group_size, max_rows, progress
         As for `fairtrim.compress`.
     random_state : int, optional
         Seeds the compression, and the estimator too unless it has a seed of its own.
@@ -211,7 +250,7 @@ class CompressedClassifier(ClassifierMixin, Compressed):
     uses_groups_ : bool
         Whether the groups were used in fitting. They are never needed to predict.
     was_fitted_on_rows_ : bool
-        Whether the original's scores show that it was fitted on the rows that it was compressed on.
+        Whether the original's trees show that it was fitted on the rows that it was compressed on.
     classes_ : ndarray
 
     Examples
@@ -225,6 +264,7 @@ class CompressedClassifier(ClassifierMixin, Compressed):
     True
     """
 
+    __module__ = "fairtrim"
     _DEFAULT = HistGradientBoostingClassifier
 
     def predict_proba(self, X: Any) -> NDArray:
@@ -267,4 +307,5 @@ class CompressedRegressor(RegressorMixin, Compressed):
     True
     """
 
+    __module__ = "fairtrim"
     _DEFAULT = HistGradientBoostingRegressor

@@ -7,28 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.utils import Tags, get_tags, indexable
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from fairtrim.api.fitting import seeded, weight_argument
+from fairtrim.api.arguments import as_seed, check_count, is_out_of_bag, seeded, weight_argument
 from fairtrim.api.pruning import Pruner, pruned_model
-from fairtrim.api.rows import (
-    Rows,
-    as_seed,
-    check_count,
-    gather_votes,
-    is_out_of_bag,
-    read_groups,
-    read_model,
-)
+from fairtrim.api.stored import Stored
+from fairtrim.api.voting import gather_votes, read_model
 from fairtrim.common.defaults import PYTHON
-from fairtrim.rows import columns as inputs
+from fairtrim.forest.saving import with_threshold
+from fairtrim.rows.rows import Rows
 from fairtrim.rows.splits import HOLDOUT_SHARE, stratified_share
+from fairtrim.rows.task import Task
 from fairtrim.selection.registry import find_method
 
 
-class PrunedForestClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class PrunedForestClassifier(ClassifierMixin, Stored, MetaEstimatorMixin, BaseEstimator):
     """Fit a forest, then keep `n_trees` of its trees.
 
     Parameters
@@ -51,8 +46,7 @@ class PrunedForestClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     Attributes
     ----------
     estimator_ : classifier
-        The pruned model, of the shape of `estimator`. `decision_threshold` is applied by this
-        class's `predict`, and not by that of `estimator_`.
+        The pruned model, as `prune` returns it.
     kept_indices_, pruning_status_, pruning_details_
         As on the result of `prune`.
     classes_ : array
@@ -73,9 +67,7 @@ class PrunedForestClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     'bounds_met'
     """
 
-    # An estimator that was pickled without these two reads them here.
-    attributes: str = PYTHON.attributes
-    min_group_size: float = PYTHON.min_group_size
+    __module__ = "fairtrim"
 
     def __init__(
         self,
@@ -110,26 +102,21 @@ class PrunedForestClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
         pruner, options = find_method(self.method), dict(self.options or {})
         pruner.check(options, out_of_bag)
         validate_data(self, X, y, skip_check_array=True)
-        inputs.check_aligned(
-            X=X, y=y, sensitive_features=sensitive_features, sample_weight=sample_weight
-        )
-        y = column_or_1d(y, warn=True)
-        check_classification_targets(y)
-        X = indexable(X)[0]
-        X = X if hasattr(X, "shape") else np.asarray(X)
-        labels, seed = np.unique(y, return_inverse=True)[1], as_seed(self.random_state)
-        weights = inputs.as_weights(sample_weight, len(y))
-        every = Rows(X, labels, weights, *read_groups(sensitive_features, len(y), self.attributes))
-
-        fitting = pruning = every
+        column = column_or_1d(y, warn=True)
+        check_classification_targets(column)
+        task, seed = Task(tuple(np.unique(column).tolist())), as_seed(self.random_state)
+        given = y if getattr(y, "ndim", 0) == 1 else column, sensitive_features, sample_weight
+        fitting = pruning = Rows.read(task, X, *given, attributes=self.attributes)
         if self.prune_on == "holdout":
-            held = stratified_share(every.strata, HOLDOUT_SHARE, np.random.default_rng(seed))
-            held[np.unique(labels, return_index=True)[1]] = False  # the forest sees every class
+            every = pruning.with_copies_as_units()
+            rng = np.random.default_rng(seed)
+            held = stratified_share(every.strata, HOLDOUT_SHARE, rng, every.units)
+            held[np.unique(column, return_index=True)[1]] = False  # the forest sees every class
             fitting, pruning = every.take(np.flatnonzero(~held)), every.take(np.flatnonzero(held))
 
-        classes, forest = np.unique(y), self._seeded_forest(seed)
+        forest = self._seeded_forest(seed)
         weighting = {} if sample_weight is None else {weight_argument(forest): fitting.weights}
-        forest.fit(fitting.X, classes[fitting.labels], **weighting)
+        forest.fit(fitting.X, column[fitting.places], **weighting)
         model = read_model(forest, self.decision_threshold, self.pos_label)
         k = check_count("n_trees", self.n_trees, len(model.forest.estimators_))
         seed = as_seed(seed)
@@ -155,12 +142,8 @@ class PrunedForestClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def predict(self, X: Any) -> NDArray:
         """The most probable class, or `pos_label` from `decision_threshold` on."""
         check_is_fitted(self)
-        if self.decision_threshold is None:
-            return self.estimator_.predict(X)
         rule = read_model(self.estimator_, self.decision_threshold, self.pos_label)
-        positive = self.classes_.tolist().index(rule.pos_label)
-        reached = self.predict_proba(X)[:, positive] >= self.decision_threshold
-        return self.classes_[np.where(reached, positive, 1 - positive)]
+        return with_threshold(self.estimator_, rule.threshold, rule.pos_label).predict(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

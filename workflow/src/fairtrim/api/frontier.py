@@ -7,30 +7,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from fairtrim.api.frontier_candidates import Candidates, divide_methods
-from fairtrim.api.frontier_result import Frontier, watched
+from fairtrim.api.arguments import as_seed
+from fairtrim.api.frontier_candidates import FrontierCandidates, divide_methods
+from fairtrim.api.frontier_result import Frontier, ScoredRows, watched
+from fairtrim.api.predictions import decided
 from fairtrim.api.pruning import Pruners
-from fairtrim.api.review import predictions_of, read_labels, top_share
-from fairtrim.api.rows import Rows, as_seed, read_groups
-from fairtrim.api.units import read_units
+from fairtrim.api.reading import divided, read_rows, read_test_rows
 from fairtrim.common.defaults import FRONTIER
 from fairtrim.ensemble.wrappers import task_of
 from fairtrim.forest.saving import with_threshold
-from fairtrim.forest.wrappers import Unwrapped
 from fairtrim.metrics.candidate_scores import candidate_scores
-from fairtrim.metrics.choice import by_column, meets, undominated
-from fairtrim.metrics.constraint import check_measurable, pair, read_constraints, read_limits
-from fairtrim.metrics.limits import LIMITS
+from fairtrim.metrics.certification import SEEN
+from fairtrim.metrics.choice import by_column, undominated
+from fairtrim.metrics.constraint import Constraint, check_measurable, pair, read_limits
 from fairtrim.metrics.measurement import judged_groups
 from fairtrim.metrics.outcomes import Outcomes
+from fairtrim.metrics.table import LIMITS
 from fairtrim.metrics.unlimited_losses import material_losses
-from fairtrim.rows import columns as inputs
-from fairtrim.rows.attributes import arrange, with_common_groups
 from fairtrim.rows.budget import Budget
-from fairtrim.rows.splits import stratified_share
-from fairtrim.rows.tables import as_table
+from fairtrim.rows.positive_label import positive_label
+from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
 
 
@@ -58,6 +55,7 @@ def frontier(
     decision_threshold: float | None = None,
     select_top: float | None = None,
     pos_label: Any = None,
+    favorable_label: Any = None,
     min_group_size: float = FRONTIER.min_group_size,
     max_rows: int | None = FRONTIER.max_rows,
     random_state: Any = None,
@@ -94,6 +92,8 @@ def frontier(
         Give each model the threshold that selects this share of the rows that it was made on.
     pos_label : object, optional
         Without it, labels other than 0/1 get only the metrics that do not depend on it.
+    favorable_label : object, optional
+        The outcome that people want, whose rates the adverse-impact ratio compares.
     max_rows : int or None
         The methods see a stratified sample of this many rows. All test rows are scored.
     sample_weight, decision_threshold, min_group_size, random_state
@@ -117,40 +117,32 @@ def frontier(
     ... )
     >>> found.table["n_trees"].tolist()
     [30, 3, 10]
-    >>> best = found.smallest({"accuracy_loss": 0.1})
+    >>> best = found.smallest({"accuracy_loss": 0.15})
     >>> len(found.model(best))
     3
     """
-    task, seed = task_of(forest).settled(decision_threshold, pos_label), as_seed(random_state)
+    task = task_of(forest).settled(decision_threshold, pos_label, favorable_label)
     if select_top is not None and task.threshold is not None:
         raise ValueError("select_top sets the threshold: give it or a threshold, not both.")
-    rows = _read_rows(task, attributes, X, y, sensitive_features, sample_weight, units)
-    units = read_units(units, rows.X, rows.labels)
-    given = (X_test, y_test, sensitive_features_test)
-    if all(part is not None for part in given):
-        pruning, test = rows, _read_rows(task, attributes, *given, sample_weight_test, units_test)
-        units_test = read_units(units_test, test.X, test.labels, "units_test")
-    elif any(part is not None for part in (*given, sample_weight_test, units_test)):
-        raise ValueError("Give X_test, y_test and sensitive_features_test together.")
-    else:
-        tested = _set_aside(rows.strata if task.classes else rows.groups, units, test_size, seed)
-        if units is not None:
-            units, units_test = units[~tested], units[tested]
-        pruning, test = (rows.take(np.flatnonzero(side)) for side in (~tested, tested))
-        if not (pruning.weights.any() and test.weights.any()):
-            raise ValueError(f"{len(tested)} rows are too few to split at test_size={test_size}.")
+    if sensitive_features is None:
+        raise TypeError("sensitive_features must hold each row's group, not None.")
+    given = X, y, sensitive_features, sample_weight, units
+    rows, seed = read_rows(forest, task, *given, attributes=attributes), as_seed(random_state)
+    given = X_test, y_test, sensitive_features_test, sample_weight_test, units_test
+    test = read_test_rows(rows, task, given, attributes)
+    rows, test = divided(forest, rows, test, test_size, seed)
     if max_nodes is not None and max_bytes is not None:
         raise ValueError("Give max_nodes or max_bytes, not both.")
     amounts, unit = (max_nodes, "nodes") if max_bytes is None else (max_bytes, "bytes")
     sizes: Any = () if amounts is None else amounts if np.iterable(amounts) else [amounts]
     if select_top is not None:
-        task, _ = top_share(predictions_of(forest, pruning.X), task, select_top, pruning.weights)
+        task, _ = decided(forest, rows, task, select_top)
     found = explore(
         forest,
         task,
-        pruning,
+        rows,
         test,
-        limits=read_limits(limits, constraints),
+        constraints=read_limits(limits, constraints),
         methods=methods,
         n_trees=n_trees,
         budgets=[Budget(amount, unit) for amount in dict.fromkeys(sizes)],  # type: ignore[arg-type]
@@ -158,7 +150,6 @@ def frontier(
         min_group_size=min_group_size,
         max_rows=max_rows,
         seed=seed,
-        units=(units, units_test),
         select_top=select_top,
     )
     for warning in found.warnings:
@@ -168,11 +159,11 @@ def frontier(
 
 def explore(
     model: Any,
-    rule: Task | Unwrapped,
-    pruning: Rows,
+    task: Task,
+    rows: Rows,
     test: Rows,
     *,
-    limits: Any,
+    constraints: Sequence[Constraint],
     methods: Pruners | None,
     n_trees: Any,
     min_group_size: float,
@@ -180,108 +171,65 @@ def explore(
     seed: int,
     budgets: Sequence[Budget] = (),
     attributes: str = FRONTIER.attributes,
-    units: tuple[NDArray | None, NDArray | None] = (None, None),
     select_top: float | None = None,
+    to_certify: bool = True,
     progress: Callable[[list[Any]], Iterable[Any]] = iter,
 ) -> Frontier:
-    """The frontier of rows that are already split. `rule` has the threshold and positive label.
+    """The frontier of rows that are already divided.
 
-    `units` are those of the pruning rows and of the test rows.
+    `to_certify` says whether the limits will be judged at a confidence, and not by their estimates.
     """
-    task, limits = task_of(model).settled(rule.threshold, rule.pos_label), read_constraints(limits)
     if task.kind == "multiclass":
-        inputs.positive_label(task.classes, task.pos_label)
-    check_measurable(limits, task)
-    _, groups = with_common_groups(*(arrange(own.columns, attributes) for own in (pruning, test)))
-    limited = [attribute for _, attribute in pair(limits, groups) if attribute]
-    bounds = by_column(limits)
-    pruners, compressors = divide_methods(methods, model, limits, bool(budgets))
+        positive_label(task.classes, task.pos_label)
+    check_measurable(constraints, task)
+    limited = [attribute for _, attribute in pair(constraints, test.attributes) if attribute]
+    bounds = by_column(constraints)
+    pruners, compressors = divide_methods(methods, model, constraints, bool(budgets))
     if hasattr(model, "predict_proba"):
         model = with_threshold(model, task.threshold, task.pos_label)
 
-    settings = attributes, min_group_size, max_rows, seed, units[0], select_top
-    made = Candidates(model, task, pruning, test.X, limits, *settings)
+    settings = attributes, min_group_size, max_rows, seed, select_top
+    made = FrontierCandidates(model, task, rows, test, constraints, *settings)
     if pruners is not None:
-        made.prune(pruners, n_trees, progress)
+        made.prune(pruners, n_trees, to_certify, progress)
     size = f"n_{budgets[0].unit}" if budgets else "n_nodes" if compressors else "n_trees"
     if compressors:
         made.compress(compressors, budgets)
     if size == "n_bytes":
         made.count_bytes()
 
-    def scored(number: int) -> Outcomes:
-        said = made.predictions[number], made.predictions[0]
-        return Outcomes(task, test.labels, test.weights, *said, units[1])
-
-    scores = [
-        candidate_scores(scored(number), groups, limits, min_group_size=min_group_size, seed=seed)
-        for number in range(len(made.records))
-    ]
+    outcomes = [Outcomes.of(test, task, said, made.predictions[0]) for said in made.predictions]
+    if test.seen:  # the trees of a pruned forest are the original's own
+        outcomes = [
+            each if number in made.compressed else replace(each, seen="model")
+            for number, each in enumerate(outcomes)
+        ]
+    scores = [candidate_scores(o, test.attributes, constraints, min_group_size) for o in outcomes]
     facts = pd.DataFrame(made.records)
     first = [name for name in facts if name.startswith(("method", "n_", "budget"))]
     table = pd.concat([facts[first], pd.DataFrame(scores), facts.drop(columns=first)], axis=1)
     costs = table[[size, *watched(table, bounds)]].dropna(axis=1, how="all")
-    floors = [name for name, limit in LIMITS.items() if limit.side == "floor"]
-    signs = [-1 if name.partition("[")[0] in floors else 1 for name in costs]
-    verdicts = {"pareto": undominated(costs.to_numpy(float) * signs)}
-    table = table.assign(**verdicts, **({"meets_limits": meets(table, bounds)} if limits else {}))
+    signs = [-1 if n != size and LIMITS[n.partition("[")[0]].side == "floor" else 1 for n in costs]
+    table["pareto"] = undominated(costs.to_numpy(float) * signs)
+    scored = ScoredRows(outcomes, test.attributes, min_group_size)
+    if constraints:
+        table["meets_limits"] = scored.meet(constraints, sure=to_certify)
 
-    shown = list({each.name: each for each in (*groups, *limited)}.values())
+    shown = list({each.name: each for each in (*test.attributes, *limited)}.values())
     small = [
         (each.groups if len(shown) == 1 else each.labels)[number]
         for each in shown
-        for number in np.flatnonzero(~judged_groups(scored(0), each, min_group_size))
+        for number in np.flatnonzero(~judged_groups(outcomes[0], each, min_group_size))
     ]
-    found = Frontier(
-        table,
-        bounds,
-        made.methods,
-        small,
-        model,
-        made.votes,
-        made.selections,
-        made.compressed,
-        size,
-    )
-    notes = [
+    models = model, made.votes, made.selections, made.compressed
+    found = Frontier(table, bounds, made.methods, small, *models, size, _scored=scored)
+    notes = [*made.notes, *[SEEN["model"]] * test.seen]
+    notes += [
         f"No limit on {each.name} covers the {n:,} scored rows whose group is unknown."
         for each in dict.fromkeys(limited)
         if (n := np.count_nonzero(each.codes < 0))
     ]
-    if limits and (best := found.smallest()) is not None:
-        losses = material_losses(scored(best.name), limits)
+    if constraints and to_certify and (best := found.smallest()) is not None:
+        losses = material_losses(outcomes[best.name], constraints)
         notes += [f"The smallest model within the limits is {n[0].lower()}{n[1:]}" for n in losses]
     return replace(found, warnings=notes)
-
-
-def _set_aside(strata: Any, units: NDArray | None, share: float, seed: int) -> NDArray:
-    """Which rows are scored. A unit counts in the stratum of its first row."""
-    if not 0 < share < 1:
-        raise ValueError(f"test_size must be between 0 and 1, not {share!r}.")
-    units = np.arange(len(strata)) if units is None else units
-    _, first, spread = np.unique(units, return_index=True, return_inverse=True)
-    return stratified_share(strata[first], share, np.random.default_rng(seed))[spread]
-
-
-def _read_rows(
-    task: Task,
-    attributes: str,
-    X: Any,
-    y: Any,
-    sensitive_features: Any,
-    sample_weight: Any,
-    units: Any,
-) -> Rows:
-    if sensitive_features is None:
-        raise TypeError("sensitive_features must hold each row's group, not None.")
-    inputs.check_aligned(
-        X=X, y=y, sensitive_features=sensitive_features, sample_weight=sample_weight, units=units
-    )
-    table = as_table(X)
-    n_rows = table.shape[0]
-    return Rows(
-        table.tocsr() if hasattr(table, "tocsr") else table,
-        read_labels(y, "y", task, n_rows),
-        inputs.as_weights(sample_weight, n_rows),
-        *read_groups(sensitive_features, n_rows, attributes),
-    )

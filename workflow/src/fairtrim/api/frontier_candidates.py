@@ -7,21 +7,21 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fairtrim.api.chunks import predict_selections
+from fairtrim.api.compress import compressed_models
+from fairtrim.api.frontier_result import confidence_among
+from fairtrim.api.predictions import predict_selections, predictions_of
 from fairtrim.api.pruning import pruned_model, read_methods, read_sizes
-from fairtrim.api.review import predictions_of
-from fairtrim.api.rows import Rows, check_count, gather_votes, read_model
-from fairtrim.api.tighten_bounds import tightened, with_bounds
+from fairtrim.api.voting import gather_votes, read_model, with_constraints
+from fairtrim.common.messages import listed
 from fairtrim.common.terms import BASE
 from fairtrim.ensemble.packing import table_bytes
 from fairtrim.ensemble.source import read_source
 from fairtrim.forest.wrappers import unwrap
 from fairtrim.metrics.constraint import Constraint
-from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.rows.attributes import arrange
+from fairtrim.metrics.outcomes import Predictions
 from fairtrim.rows.budget import Budget
+from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
 from fairtrim.selection.registry import BOUNDING_METHOD
 from fairtrim.selection.result import Selection, UnmetBoundsWarning
@@ -36,7 +36,7 @@ Methods = dict[str, dict[str, Any]]
 
 
 @dataclass
-class Candidates:
+class FrontierCandidates:
     """Models made from one original on some rows, and what each says of the test rows.
 
     The first candidate is the original.
@@ -45,13 +45,12 @@ class Candidates:
     original: Any
     task: Task
     rows: Rows
-    X_test: Any
-    limits: Sequence[Constraint]
+    test: Rows
+    constraints: Sequence[Constraint]
     attributes: str
     min_group_size: float
     max_rows: int | None
     seed: int
-    units: NDArray | None = None
     #: The share of `rows` that each candidate's own threshold is to select.
     select_top: float | None = None
     #: Each candidate's method, sizes and status.
@@ -61,9 +60,14 @@ class Candidates:
     votes: Votes | None = None
     selections: dict[tuple[str, int], Selection] = field(default_factory=dict)
     compressed: dict[int, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     def prune(
-        self, methods: Any, n_trees: Any, progress: Callable[[list[Any]], Iterable[Any]]
+        self,
+        methods: Any,
+        n_trees: Any,
+        to_certify: bool,
+        progress: Callable[[list[Any]], Iterable[Any]],
     ) -> None:
         """Add each method at each number of trees."""
         forest = read_model(self.original, self.task.threshold, self.task.pos_label)
@@ -77,21 +81,30 @@ class Candidates:
             min_group_size=self.min_group_size,
             attributes=self.attributes,
         )
-        n_rows = min(len(self.rows.labels), self.max_rows or np.inf)
-        aimed = {k: with_bounds(*given, self.limits, votes, n_rows) for k, given in pruners.items()}
+        aimed = {
+            label: with_constraints(*given, self.constraints, votes, to_certify=to_certify)
+            for label, given in pruners.items()
+        }
         self.methods |= {
             label: {"method": pruners[label][0].name, **aimed[label]} for label in aimed
         }
         self.selections[BASE, total] = Selection(np.arange(total), status="unpruned")
+        thresholds, tied = [votes.threshold], []
         with warnings.catch_warnings(action="ignore", category=UnmetBoundsWarning):  # see `status`
             for label, k in progress(list(product(pruners, sizes))):
                 found = pruners[label][0].run(votes, k, self.seed, aimed[label])
-                self.selections.setdefault(
-                    (label, len(found.kept) if found.chose_size else k), found
-                )
+                key, task = (label, len(found.kept) if found.chose_size else k), self.task
+                if share := self.select_top:
+                    scores = found.probabilities(votes).T
+                    task = task.selecting(share, scores, votes.weights)
+                if share and task.share_missed(share, scores, votes.weights):
+                    tied.append(f"{label} at {k}")
+                elif key not in self.selections:
+                    self.selections[key] = found
+                    thresholds.append(task.threshold)
+        self._note_ties(tied)
         selections = list(self.selections.values())
-        thresholds = [votes.threshold, *(self._threshold(own, votes) for own in selections[1:])]
-        self.predictions = predict_selections(forest, votes, selections, self.X_test, thresholds)
+        self.predictions = predict_selections(forest, votes, selections, self.test.X, thresholds)
         self.records = [
             {
                 "method": label,
@@ -109,38 +122,38 @@ class Candidates:
 
     def compress(self, methods: Methods, budgets: Sequence[Budget]) -> None:
         """Add each of `compress`'s settings at each budget."""
-        from fairtrim.api.compress import compress_path  # compiles kernels that pruning never needs
-
+        source = read_source(self.original, self.rows.table)
         if not self.records:
-            source = read_source(self.original, self.X_test)
             sizes = {"n_trees": source.n_trees, "n_nodes": source.n_nodes}
             self._add(
                 self.original, self.task, method=BASE, **sizes, status="unpruned", uses_groups=False
             )
-        budgets, rows, task = budgets or _USUAL_BUDGETS, self.rows, self.task
-        y = np.array(task.classes)[rows.labels] if task.classes else rows.labels
-        groups = {c.name: np.array([*c.groups, None], object)[c.codes] for c in rows.columns}
-        aims = {"constraints": bounds} if (bounds := self._aimed_gaps()) else {}
+        budgets, task = budgets or _USUAL_BUDGETS, self.task
+        amounts = [(b.amount, None) if b.unit == "nodes" else (None, b.amount) for b in budgets]
+        confidence = confidence_among(len(self.records) + len(methods) * len(budgets))
+        aims = {"constraints": list(self.constraints)} if self.constraints else {}
         for label, options in methods.items():
             self.methods[label] = {"method": COMPRESS, **aims, **options}
             given = {
-                budgets[0].argument: [budget.amount for budget in budgets],
-                "sensitive_features": groups,
                 "attributes": self.attributes,
-                "sample_weight": rows.weights,
                 "pos_label": task.pos_label,
+                "favorable_label": task.favorable_label,
                 "decision_threshold": None if self.select_top else task.threshold,
                 "select_top": self.select_top,
-                "units": self.units,
                 "min_group_size": self.min_group_size,
                 "max_rows": self.max_rows,
                 "random_state": self.seed,
-                "confidence": None,
+                "confidence": confidence,
             } | {key: value for key, value in self.methods[label].items() if key != "method"}
+            test = self.test if given.get("constraints") else None
             with warnings.catch_warnings(action="ignore", category=UnmetBoundsWarning):
-                warnings.filterwarnings("ignore", ".* and not limited")  # the table has them all
-                found = compress_path(self.original, rows.X, y, **given)
-            for budget, small in zip(budgets, found, strict=True):
+                warnings.filterwarnings("ignore", ".* (and not limited|too few to certify)")
+                found = compressed_models(source, self.rows, test, amounts, **given)
+            pairs = list(zip(budgets, found, strict=True))
+            self._note_ties([f"{label} at {b}" for b, small in pairs if isinstance(small, str)])
+            for budget, small in pairs:
+                if isinstance(small, str):
+                    continue
                 self.compressed[len(self.records)] = small
                 self._add(
                     small,
@@ -161,42 +174,29 @@ class Candidates:
                 model, key = self.original, (record["method"], record["n_trees"])
                 if self.votes is not None:
                     model = pruned_model(model, self.selections[key], self.votes)
-                record["n_bytes"] = table_bytes(read_source(model, self.X_test).tree_model.ensemble)
+                record["n_bytes"] = table_bytes(read_source(model, self.test.X).tree_model.ensemble)
 
-    def _aimed_gaps(self) -> list[Constraint]:
-        """A model that is aimed at a limit itself would miss it on about half of all test sets."""
-        gaps, rows, task = [limit for limit in self.limits if limit.is_gap], self.rows, self.task
-        if not (gaps and task.classes):
-            return gaps
-        order = np.random.default_rng(self.seed).permutation(len(rows.labels))
-        most = None if self.max_rows is None else check_count("max_rows", self.max_rows)
-        rows = rows.take(sample := np.sort(order[:most]))
-        said = predictions_of(self.original, rows.X, task.threshold, task.pos_label)
-        units = None if self.units is None else self.units[sample]
-        outcomes = Outcomes(task, rows.labels, rows.weights, said, units=units)
-        attributes = arrange(rows.columns, self.attributes)
-        return tightened(gaps, outcomes, attributes, self.min_group_size)
-
-    def _threshold(self, selection: Selection, votes: Votes) -> float | None:
-        if not self.select_top:
-            return votes.threshold
-        scores = selection.probabilities(votes).T
-        return self.task.selecting(self.select_top, scores, votes.weights).threshold
+    def _note_ties(self, names: list[str]) -> None:
+        if names:
+            self.notes.append(
+                f"Left out, because so many rows have the same score that no threshold selects "
+                f"about select_top={self.select_top:g}: {listed(names)}."
+            )
 
     def _add(self, model: Any, task: Task, **record: Any) -> None:
         self.records.append(record | ({"threshold": task.threshold} if self.select_top else {}))
-        self.predictions.append(predictions_of(model, self.X_test, task.threshold, task.pos_label))
+        self.predictions.append(predictions_of(model, self.test.X, task.threshold, task.pos_label))
 
 
 def divide_methods(
-    methods: Any, original: Any, limits: Sequence[Constraint], has_budgets: bool
+    methods: Any, original: Any, constraints: Sequence[Constraint], has_budgets: bool
 ) -> tuple[Any, Methods]:
     """The pruners as `read_methods` takes them, or None, and the settings of `compress`."""
     if methods is None:
         if not _can_prune(original):
             return None, {COMPRESS: {}}
         methods = {name: {} for name in _PRUNERS} | ({COMPRESS: {}} if has_budgets else {})
-        if any(limit.is_gap for limit in limits):
+        if any(each.is_gap for each in constraints):
             refit = {"method": BOUNDING_METHOD, "refit_leaves": True}
             methods |= {BOUNDING_METHOD: {}, f"{BOUNDING_METHOD}_refit": refit}
     pruners: Any

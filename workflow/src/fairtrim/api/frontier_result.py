@@ -9,10 +9,13 @@ import pandas as pd
 from fairtrim.api.pruning import pruned_model
 from fairtrim.common.messages import listed, unknown
 from fairtrim.common.terms import BASE
-from fairtrim.metrics.choice import HALF_WIDTH, by_column, choose, constraint_on
-from fairtrim.metrics.constraint import read_constraints
-from fairtrim.metrics.intervals import z_score
-from fairtrim.metrics.limits import LIMITS
+from fairtrim.metrics.certification import certify_outcomes
+from fairtrim.metrics.choice import by_column, constraint_on, shortfall, smallest
+from fairtrim.metrics.constraint import Constraint, read_constraints
+from fairtrim.metrics.intervals import SHOWN_ALPHA, SHOWN_CONFIDENCE, z_score
+from fairtrim.metrics.outcomes import Outcomes
+from fairtrim.metrics.table import LIMITS
+from fairtrim.rows.attributes import Attribute
 from fairtrim.selection.result import Selection
 from fairtrim.votes.votes import Votes
 
@@ -27,6 +30,29 @@ _USUAL_GAPS = (
 )
 
 
+def confidence_among(n_models: int) -> float:
+    """The confidence for each of so many models, so that any pick holds at 95% (Bonferroni)."""
+    return 1 - (1 - SHOWN_CONFIDENCE) / n_models
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    """What each model of a frontier said of the test rows."""
+
+    outcomes: Sequence[Outcomes]
+    attributes: Sequence[Attribute]
+    min_group_size: float
+
+    def meet(self, constraints: Sequence[Constraint], sure: bool) -> list[bool]:
+        """Which models have a certificate that says "met"."""
+        options: dict[str, Any] = {"min_group_size": self.min_group_size, "explain": False}
+        options["confidence"] = confidence_among(len(self.outcomes)) if sure else None
+        found = (
+            certify_outcomes(o, constraints, self.attributes, **options) for o in self.outcomes
+        )
+        return [certificate.status == "met" for certificate in found]
+
+
 @dataclass(frozen=True, repr=False)
 class Frontier:
     """Smaller models by method and size, scored on rows that none of them saw.
@@ -36,6 +62,7 @@ class Frontier:
     table : pandas.DataFrame
         A row per method and size, and the original as `base`. Each score, loss and gap has its 95%
         interval in `<name>_low` and `<name>_high`. With `select_top` there is a `threshold` too.
+        With limits, `meets_limits` says which models are certified, as for `smallest`.
     limits : dict
         The bounds, by their columns in `table`.
     methods : dict
@@ -59,6 +86,8 @@ class Frontier:
     _compressed: Mapping[int, Any] | None = field(default=None, compare=False)
     size: str = "n_trees"
     warnings: Sequence[str] = ()
+    #: None in a frontier that was stored without them.
+    _scored: ScoredRows | None = field(default=None, compare=False)
 
     @property
     def pareto(self) -> pd.DataFrame:
@@ -68,18 +97,23 @@ class Frontier:
         """
         return self.table[self.table["pareto"]]
 
-    def smallest(self, limits: Any = None, *, sure: bool = False) -> Any:
+    def smallest(self, limits: Any = None, *, sure: bool = True) -> Any:
         """The row of the smallest and then most accurate model that meets the limits; or None.
 
-        With `sure`, its whole intervals must meet them. Without, the row is picked for looking
-        good on these rows, and may do a little worse on others. A model that predicts almost
-        only one class meets no limit.
+        The pick is certified: although it is the best-looking of many, it breaks a limit in at most
+        5% of samples. With ``sure=False`` the estimates decide, and a pick near a limit is then
+        likely to break it on other rows. A model that predicts almost one class meets no limit.
         """
-        limits = self.limits if limits is None else by_column(read_constraints(limits))
-        self._check_measured(limits or ())
-        if not limits:
+        bounds = self.limits if limits is None else by_column(read_constraints(limits))
+        self._check_measured(bounds or ())
+        if not bounds:
             raise ValueError("Give limits, such as {'accuracy_loss': 0.01}.")
-        return choose(self.table, limits, size=self.size, spare=HALF_WIDTH * sure)
+        if self._scored:
+            meets = self._scored.meet([constraint_on(*each) for each in bounds.items()], sure)
+        else:
+            spare = z_score(SHOWN_ALPHA) * sure
+            meets = (shortfall(self.table, bounds, spare) == 0) & ~self.table["one_class"]
+        return smallest(self.table[meets], self.size) if any(meets) else None
 
     def choose(self, confidence: float | None = None) -> Any:
         """The row that `fairtrim prune` takes: likely to meet the limits on further rows too.
@@ -89,7 +123,10 @@ class Frontier:
         """
         spare = 1 + (z_score(1 - confidence) if confidence else 0)
         smaller = self.table[self.table["method"] != BASE]
-        return choose(smaller, self.limits, size=self.size, spare=spare, or_nearest=True)
+        if smaller.empty:
+            raise ValueError(" ".join(["There is no smaller model.", *self.warnings]))
+        short = shortfall(smaller, self.limits, spare)
+        return smallest(smaller, self.size, short, smaller["one_class"])
 
     def model(
         self,
@@ -157,7 +194,11 @@ class Frontier:
         if self.limits:
             wanted = " and ".join(str(constraint_on(*limit)) for limit in self.limits.items())
             best = self.smallest()
-            found = "none does" if best is None else f"{best.method}, {self.size}={best[self.size]}"
+            found = (
+                "none is shown to"
+                if best is None
+                else f"{best.method}, {self.size}={best[self.size]}"
+            )
             lines.append(f"The smallest {kind} that has {wanted}: {found}.")
         return "\n".join(lines + [f"Warning: {warning}" for warning in self.warnings])
 

@@ -7,15 +7,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from fairtrim.api.rows import (
-    as_seed,
-    check_count,
-    gather_votes,
-    is_out_of_bag,
-    read_model,
-    read_rows,
-)
+from fairtrim.api.arguments import as_seed, check_count, is_out_of_bag
+from fairtrim.api.reading import read_rows
+from fairtrim.api.voting import gather_votes, read_model
 from fairtrim.common.defaults import PYTHON
+from fairtrim.forest.saving import with_threshold
 from fairtrim.forest.sklearn_forest import keep_trees
 from fairtrim.forest.wrappers import rewrap, unwrap
 from fairtrim.selection.registry import Method, find_method
@@ -65,8 +61,8 @@ def prune(
     sample_weight : array-like, optional
         2 counts a row twice, and 0 drops it.
     decision_threshold : float, optional
-        The probability from which you predict `pos_label`. A bare forest's `predict` knows no
-        threshold, and a warning says so. A FixedThresholdClassifier keeps its own.
+        The probability from which you predict `pos_label`. The result is then a
+        FixedThresholdClassifier around the pruned model.
     pos_label : optional
         Needed for a threshold, costs and most bounds, unless the labels are 0/1, −1/1 or booleans.
     min_group_size : float, default 1
@@ -118,7 +114,11 @@ def prune(
     out_of_bag, seed = is_out_of_bag(prune_on), as_seed(random_state)
     pruner.check(options, out_of_bag)
     k = check_count("n_trees", n_trees, len(model.forest.estimators_))
-    rows = read_rows(model, X, y, sensitive_features, sample_weight, attributes)
+    rows = read_rows(
+        forest, model.task, X, y, sensitive_features, sample_weight, attributes=attributes
+    )
+    if pruner.meets_bounds or "constraints" in options:
+        rows = rows.with_copies_as_units()
     votes = gather_votes(
         model,
         rows,
@@ -129,15 +129,8 @@ def prune(
         attributes=attributes,
     )
     selection = pruner.run(votes, k, seed, options)
-    if max_rows is not None and max_rows < len(rows.labels):
+    if max_rows is not None and max_rows < len(rows):
         selection.details["sampled_rows"] = max_rows
-    if model.threshold is not None and unwrap(forest).threshold is None:
-        warnings.warn(
-            f"The trees were chosen for decision_threshold={model.threshold:g}, but the pruned "
-            "model's predict knows no threshold. Apply it to predict_proba, or prune a "
-            "FixedThresholdClassifier, which keeps it.",
-            stacklevel=2,
-        )
     return pruned_model(forest, selection, votes)
 
 
@@ -195,21 +188,26 @@ def sweep(
     out_of_bag, seed = is_out_of_bag(prune_on), as_seed(random_state)
     pruners = read_methods(methods, out_of_bag)
     sizes = read_sizes(n_trees, len(model.forest.estimators_))
+    rows = read_rows(
+        forest, model.task, X, y, sensitive_features, sample_weight, attributes=attributes
+    )
+    if any(pruner.meets_bounds or "constraints" in own for pruner, own in pruners.values()):
+        rows = rows.with_copies_as_units()
     votes = gather_votes(
         model,
-        read_rows(model, X, y, sensitive_features, sample_weight, attributes),
+        rows,
         seed=seed,
         max_rows=max_rows,
         out_of_bag=out_of_bag,
         min_group_size=min_group_size,
         attributes=attributes,
     )
-    rows = []
+    found = []
     for label, (pruner, options) in pruners.items():
         for k in sizes:
             selection = pruner.run(votes, k, seed, options)
-            rows.append((label, k, selection.kept, selection.status, selection))
-    return pd.DataFrame(rows, columns=["method", "n_trees", "kept_indices", "status", "selection"])
+            found.append((label, k, selection.kept, selection.status, selection))
+    return pd.DataFrame(found, columns=["method", "n_trees", "kept_indices", "status", "selection"])
 
 
 def pruned_model(model: Any, selection: Selection, votes: Votes) -> Any:
@@ -218,8 +216,10 @@ def pruned_model(model: Any, selection: Selection, votes: Votes) -> Any:
     if selection.leaf_values and getattr(forest, "monotonic_cst", None) is not None:
         warnings.warn("New leaf values do not keep the forest's monotonic_cst.", stacklevel=3)
         forest.monotonic_cst = None
-    small = rewrap(model, forest)
-    for holder in (forest, small):
+    inner = rewrap(model, forest)
+    positive = None if votes.positive is None else forest.classes_.tolist()[votes.positive]
+    small = with_threshold(inner, votes.threshold, positive)
+    for holder in (forest, inner, small):
         holder.kept_indices_ = selection.kept
         holder.tree_weights_ = selection.weights
         holder.pruning_status_ = selection.status

@@ -3,22 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fairtrim.api.chunks import chunks
-from fairtrim.api.units import read_units
+from fairtrim.api.arguments import as_seed
+from fairtrim.api.predictions import decided
+from fairtrim.api.reading import in_model_order, marked, read_rows
 from fairtrim.common.defaults import COMPRESS
 from fairtrim.common.messages import listed
-from fairtrim.ensemble.registry import adapter_of
+from fairtrim.ensemble.training_rows import was_fitted_on
 from fairtrim.ensemble.wrappers import task_of
 from fairtrim.metrics.constraint import read_limits
-from fairtrim.metrics.outcomes import Outcomes, Predictions
+from fairtrim.metrics.outcomes import Outcomes
 from fairtrim.reviews.document import Review, build_review
-from fairtrim.reviews.model_facts import model_facts
-from fairtrim.rows import columns as inputs
-from fairtrim.rows.attributes import read_attributes
-from fairtrim.rows.tables import as_table
+from fairtrim.reviews.model_facts import made_by_fairtrim, model_facts
+from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
 
 
@@ -36,6 +32,7 @@ def review(
     sample_weight: Any = None,
     units: Any = None,
     pos_label: Any = None,
+    favorable_label: Any = None,
     decision_threshold: float | None = None,
     select_top: float | None = None,
     min_group_size: float = COMPRESS.min_group_size,
@@ -59,13 +56,16 @@ def review(
     pos_label : object, optional
         Needed with groups, unless the labels are 0/1, −1/1 or booleans. With more than two
         classes, rates and gaps are of this class against the rest.
+    favorable_label : object, optional
+        The outcome that people want, whose rates the adverse-impact ratio compares.
     decision_threshold : float, optional
-        The probability from which both models predict `pos_label`.
+        The probability from which both models predict `pos_label`. By default each has its own,
+        and an original without one takes the threshold that it was made small for.
     select_top : float, optional
         In place of a threshold, each model selects this share of the rows. A model that was
         compressed with `select_top` keeps its threshold, and the original selects that share.
     random_state : int
-        Seeds the intervals that are drawn.
+        Is recorded in the review. Nothing in it is drawn at random.
 
     Returns
     -------
@@ -88,10 +88,8 @@ def review(
     >>> [group["label"] for group in found.document["groups"]]
     ['sex=1', 'sex=2']
     """
-    given = {"sensitive_features": sensitive_features, "sample_weight": sample_weight}
-    inputs.check_aligned(X=X, y=y, units=units, **given)
     wanted = read_limits(limits, constraints)
-    task = task_of(model).settled(decision_threshold, pos_label)
+    task = task_of(model).settled(decision_threshold, pos_label, favorable_label)
     if original is not None and (classes := task_of(original).classes) != task.classes:
         raise ValueError(
             f"The model's classes are {listed(task.classes) or 'none'}, and the original's are "
@@ -99,62 +97,45 @@ def review(
         )
     if select_top is not None and decision_threshold is not None:
         raise ValueError("select_top sets the threshold: give it or decision_threshold.")
-    table = as_table(X)
-    n_rows = table.shape[0]
-    groups = read_attributes(sensitive_features, n_rows, attributes)
-    labels, weights = read_labels(y, "y", task, n_rows), inputs.as_weights(sample_weight, n_rows)
-    said, earlier = predictions_of(model, X, decision_threshold, task.pos_label), None
-    if select_top is not None:
-        task, said = top_share(said, task, select_top, weights)
+    rows = read_rows(
+        model, task, X, y, sensitive_features, sample_weight, units, attributes=attributes
+    ).with_copies_as_units(to_judge=True)
+    rule = task
     if original is not None:
-        earlier = predictions_of(original, X, decision_threshold, task.pos_label)
-        if share := select_top or getattr(model, "select_top", None):
-            _, earlier = top_share(earlier, task, share, weights)
-    rows = Outcomes(task, labels, weights, said, earlier, read_units(units, table, labels))
+        rows = marked(original, replace(rows, table=in_model_order(original, rows.table)))
+        if made_by_fairtrim(model) is None or task_of(original).threshold is not None:
+            task_of(original).settled(decision_threshold, pos_label)  # refuses a contradiction
+            rule = replace(task, threshold=decision_threshold)
+    outcomes = compared(model, original, rows, task, select_top, rule)
     return build_review(
-        rows,
-        groups,
+        outcomes,
+        rows.attributes,
         constraints=wanted,
         confidence=confidence,
         min_group_size=min_group_size,
-        seed=int(np.random.default_rng(random_state).integers(2**32)),
-        facts=model_facts(model, original, X, task, rows=rows),
+        seed=as_seed(random_state),
+        facts=model_facts(model, original, rows.X, outcomes.task, rows=outcomes),
     )
 
 
-def predictions_of(
-    model: Any, X: Any, decision_threshold: float | None = None, pos_label: Any = None
-) -> Predictions:
-    """A model's own decisions, or those at `decision_threshold`, and any probabilities."""
-    task, is_estimator = task_of(model), hasattr(model, "classes_")
-    table = as_table(X)
-    parts = [part for _, part in chunks(table, table.shape[1])]
-    scores = None
-    if hasattr(model, "predict_proba") or not is_estimator:
-        scores = np.concatenate([adapter_of(model).scores(model, part) for part in parts])
-    if decision_threshold is not None or not is_estimator:
-        if scores is None:
-            raise ValueError("decision_threshold needs a model with predict_proba.")
-        task = task if decision_threshold is None else task.settled(decision_threshold, pos_label)
-        if not task.classes:
-            return Predictions(inputs.as_numbers(scores, "The model's prediction"))
-        return Predictions(task.decide(scores), scores)
-    said = np.concatenate([model.predict(part) for part in parts])
-    return Predictions(read_labels(said, "The model's prediction", task, len(said)), scores)
-
-
-def top_share(
-    said: Predictions, task: Task, share: float, weights: NDArray
-) -> tuple[Task, Predictions]:
-    """The task whose threshold selects this share of the rows, and the decisions by it."""
-    if said.scores is None:
-        raise ValueError("select_top needs a model with predict_proba.")
-    task = task.selecting(share, said.scores, weights)
-    return task, replace(said, decisions=task.decide(said.scores))
-
-
-def read_labels(values: Any, name: str, task: Task, n_rows: int) -> NDArray:
-    """Each row's class number, or its value in regression."""
-    if not task.classes:
-        return inputs.as_numbers(values, name, n_rows)
-    return inputs.label_numbers(inputs.as_labels(values, name, n_rows), task.classes, name)
+def compared(
+    model: Any,
+    original: Any,
+    rows: Rows,
+    task: Task,
+    select_top: float | None,
+    original_task: Task,
+    original_share: float | None = None,
+) -> Outcomes:
+    """What a model, and its original if there is one, decide on rows that are `marked` for that."""
+    task, said = decided(model, rows, task, select_top)
+    earlier = None
+    if original is not None:
+        share = select_top or original_share or getattr(model, "select_top", None)
+        _, earlier = decided(original, rows, original_task, share)
+    outcomes = Outcomes.of(rows, task, said, earlier)
+    # A few of a forest's trees show less of their rows than all do, and have seen them as much.
+    is_pruned = hasattr(made_by_fairtrim(model), "kept_indices_")
+    if (rows.seen and is_pruned) or was_fitted_on(model, rows):
+        return replace(outcomes, seen="model")
+    return outcomes

@@ -1,5 +1,6 @@
 """`fairtrim audit`: the review of a table of predictions, or of a saved model."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import fisher_exact
 
+from fairtrim.api.predictions import top_share
 from fairtrim.cli import outputs, tables, targets
 from fairtrim.cli.flags import AuditFlags
 from fairtrim.cli.messages import with_flags
@@ -17,11 +19,11 @@ from fairtrim.data.labels import read_outcomes
 from fairtrim.data.table_reader import typed_table
 from fairtrim.data.values import distinct, kind_of
 from fairtrim.metrics.constraint import Constraint, check_measurable
-from fairtrim.metrics.limits import LIMITS
 from fairtrim.metrics.outcomes import Outcomes, Predictions
+from fairtrim.metrics.table import LIMITS
 from fairtrim.reviews.document import Review, build_review
-from fairtrim.rows.attributes import read_attributes
-from fairtrim.rows.columns import reaches
+from fairtrim.rows.positive_label import reaches
+from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
 
 _TASK = Task((0, 1), pos_label=1)
@@ -71,17 +73,21 @@ def _review_of_columns(flags: AuditFlags, spec: Spec, limits: list[Constraint]) 
     threshold = None if flags.prediction else spec.get("decision_threshold", 0.5)
     notes: list[str] = []
     if scores is not None and flags.select_top:
-        threshold = _TASK.selecting(flags.select_top, scores, part.weights).threshold
+        threshold = top_share(_TASK, flags.select_top, scores, part.weights)[0].threshold
     if scores is not None and threshold is not None:
         decisions = reaches(scores, threshold)
     else:
         decisions, notes = _decisions(columns["prediction"], part.target, spec.get("positive"))
         notes += _upside_down(columns["prediction"], decisions, target)
 
-    said = Predictions(decisions.astype(int), scores)
+    task = replace(
+        _TASK, favorable_label=targets.favorable_class([part], target, flags.favorable_label)
+    )
+    given_rows = target.numbers, part.groups, part.weights, tables.units_of([part], spec)
+    rows = Rows.read(task, None, *given_rows, attributes=flags.attributes, n_rows=len(decisions))
     return build_review(
-        Outcomes(_TASK, target.numbers, part.weights, said, units=tables.units_of([part], spec)),
-        read_attributes(part.groups, len(decisions), flags.attributes),
+        Outcomes.of(rows, task, Predictions(decisions.astype(int), scores)),
+        rows.attributes,
         constraints=for_columns(limits, part.groups),
         confidence=flags.confidence,
         min_group_size=flags.min_group_size,
@@ -95,7 +101,6 @@ def _review_of_columns(flags: AuditFlags, spec: Spec, limits: list[Constraint]) 
             "arguments": outputs.arguments(flags),
         },
         warnings=[*part.table.warnings, *target.warnings, *notes],
-        left_out=part.left_out,
         reword=with_flags,
     )
 

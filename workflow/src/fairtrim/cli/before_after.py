@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import joblib
+import numpy as np
 
-from fairtrim.api.review import predictions_of
+from fairtrim.api.predictions import decided
+from fairtrim.api.review import compared
 from fairtrim.cli import outputs
 from fairtrim.cli.flags import ShrinkFlags
 from fairtrim.cli.messages import collecting_warnings, say, with_flags
@@ -14,10 +16,11 @@ from fairtrim.cli.original import Original
 from fairtrim.ensemble.wrappers import task_of
 from fairtrim.metrics.constraint import Constraint
 from fairtrim.metrics.forecast import forecast
+from fairtrim.metrics.outcomes import Outcomes
 from fairtrim.reviews.document import Review, build_review
 from fairtrim.reviews.model_facts import model_facts
 
-#: The forecast looks at no more rows than this.
+#: The forecast needs only the groups' shares and rates, which this many rows give closely enough.
 _FORECAST_ROWS = 50_000
 
 
@@ -29,14 +32,13 @@ def too_few_rows(
     """Say now, and return for the review, that the test rows cannot certify the limits."""
     if flags.confidence is None or not limits:
         return []
-    tested = start.data.places["test"]
-    sample = tested[:: 1 + len(tested) // _FORECAST_ROWS]
-    rows = start.data.cases.take(sample)
+    test = start.rows["test"]
+    rows = test.take(np.arange(0, len(test), 1 + len(test) // _FORECAST_ROWS))
     warning = forecast(
-        start.outcomes(rows, start.predictions(rows, flags.select_top)[1]),
+        Outcomes.of(rows, *decided(start.model, rows, start.task, flags.select_top)),
         limits,
-        start.data.attributes(sample),
-        n_rows=len(tested),
+        rows.attributes,
+        n_rows=len(test),
         confidence=flags.confidence,
         min_group_size=flags.min_group_size,
     )
@@ -61,14 +63,13 @@ def review_and_write(
 
     With --select-top, the original selects that share too, so that like is compared with like.
     """
-    data, test = start.data, start.data.rows("test")
-    say(f"Reviewing on {len(test.y):,} test rows")
+    test = start.rows["test"]
+    say(f"Reviewing on {len(test):,} test rows")
+    rule = task_of(small).settled(None, start.task.pos_label, start.task.favorable_label)
     with joblib.parallel_config("sequential"):  # threads add the trees in any order, and move ties
-        after = predictions_of(small, test.X)
-    _, before = start.predictions(test, flags.select_top)
-    rule = task_of(small).settled(pos_label=start.task.pos_label)
+        outcomes = compared(small, start.model, test, rule, None, start.task, flags.select_top)
     with collecting_warnings():  # those of saving a trial file, which `save` gives again
-        facts = model_facts(small, start.model, test.X, rule, choice) | data.facts
+        facts = model_facts(small, start.model, test.X, rule, choice) | start.facts
 
     arguments = outputs.arguments(flags)
 
@@ -79,16 +80,15 @@ def review_and_write(
         notes = [note.replace(str(scratch[path]), str(path)) for note in caught]
         written = {"model": outputs.described(scratch[path])}
         return build_review(
-            start.outcomes(test, after, before),
-            data.attributes(data.places["test"]),
+            outcomes,
+            test.attributes,
             constraints=limits,
             confidence=flags.confidence,
             min_group_size=flags.min_group_size,
             seed=flags.seed,
             command=command,
             facts=facts | {"files": facts["files"] | written, "arguments": arguments},
-            warnings=[*data.warnings, *warnings, *notes],
-            left_out=data.left_out,
+            warnings=[*start.warnings, *warnings, *notes],
             reword=with_flags,
         )
 

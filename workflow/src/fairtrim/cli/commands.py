@@ -17,8 +17,8 @@ from fairtrim.common.defaults import COMPRESS
 BAD_INPUT = 2
 EXIT_STATUSES = {None: 0, "met": 0, "not_met": 3, "inconclusive": 4}
 _EPILOG = (
-    "Exit status: 0 done, 2 bad input, 3 a limit is not met, 4 the test rows cannot tell at "
-    "--confidence. With 3 and 4 the files are still written."
+    "Exit status: 0 done, 2 bad input, 3 a limit is not met, 4 the test rows cannot tell. "
+    "With 3 and 4 the files are still written."
 )
 
 
@@ -27,8 +27,9 @@ def add_command(app: typer.Typer, name: str, kind: type[ReviewFlags]) -> None:
 
     def command(context: typer.Context, **given: Any) -> None:
         source = context.get_parameter_source("min_group_size")
-        if given["confidence"] is not None and source and source.name == "DEFAULT":
-            given["min_group_size"] = COMPRESS.min_group_size
+        is_judged = given["limit"] or given["confidence"] or given.get("option")
+        if is_judged and source and source.name == "DEFAULT":
+            given["min_group_size"] = COMPRESS.min_group_size  # a verdict covers everybody
         _run(import_module(f"fairtrim.cli.{name}").run, partial(kind, **given))
 
     parameters = [inspect.signature(command).parameters["context"], *_parameters(kind)]

@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fairtrim.api.compress import compress
+from fairtrim.api.compress import compressed_models
+from fairtrim.api.compressed import or_refusal
 from fairtrim.cli import outputs, targets
 from fairtrim.cli.before_after import review_and_write, too_few_rows
 from fairtrim.cli.fit_forest import fitted
@@ -19,10 +20,11 @@ from fairtrim.cli.settings import dataset_keys, for_columns, read_limits
 from fairtrim.common.defaults import COMPRESS
 from fairtrim.common.messages import listed
 from fairtrim.data.keys import Spec
+from fairtrim.ensemble.source import read_source
 from fairtrim.ensemble.wrappers import task_of
 from fairtrim.export.save import SUFFIXES, check_format, save
 from fairtrim.metrics.constraint import Constraint, check_measurable
-from fairtrim.rows.columns import positive_label
+from fairtrim.rows.positive_label import positive_label
 from fairtrim.selection.result import UnmetBoundsWarning
 
 
@@ -44,17 +46,12 @@ def run(flags: CompressFlags) -> str | None:
         warnings.simplefilter("ignore", UnmetBoundsWarning)  # the review gives the verdict
         warnings.filterwarnings("ignore", ".* too few to certify")  # said below, before the work
         start = _original(flags, spec)
-        limits = for_columns(limits, start.data.cases.groups)
+        limits = for_columns(limits, start.facts["sensitive"])
         check_measurable(limits, start.task)
         if flags.sensitive and start.task.classes:
             positive_label(start.task.classes, start.task.pos_label)
         notes = too_few_rows(flags, start, limits)
         small = _compressed(flags, start, limits)
-    if flags.model and not flags.test and small.was_fitted_on_rows_:
-        notes.append(
-            f"{flags.model} seems to have been fitted on rows of {flags.table}. If so, it looks "
-            "better in this review than it is on new people. Give other rows with --test."
-        )
     status = review_and_write(
         "compress",
         flags,
@@ -62,7 +59,7 @@ def run(flags: CompressFlags) -> str | None:
         small,
         limits,
         files=files,
-        save=partial(_save, small, start.data.rows("test").X),
+        save=partial(_save, small, start.rows["test"].X),
         warnings=[*notes, *caught],
     )
     say(_preprocessing(small, flags.output))
@@ -83,35 +80,28 @@ def _check_task(asked: str | None, model: Any) -> None:
 
 
 def _compressed(flags: CompressFlags, start: Original, limits: list[Constraint]) -> Any:
-    rows, test = start.data.rows("fit"), start.data.rows("test")
-    say(f"Compressing on {len(rows.y):,} rows")
-    return compress(
-        start.model,
-        rows.X,
-        rows.y,
-        max_nodes=flags.max_nodes,
-        max_bytes=flags.max_bytes,
+    rows = start.rows["fit"]
+    say(f"Compressing on {len(rows):,} rows")
+    (small,) = compressed_models(
+        read_source(start.model, rows.table),
+        rows,
+        start.rows["test"],
+        [(flags.max_nodes, flags.max_bytes)],
         regrow=flags.regrow,
-        sensitive_features=rows.groups if flags.sensitive else None,
         attributes=flags.attributes,
         constraints=limits,
         confidence=flags.confidence,
         optimize=flags.optimize,
         select_top=flags.select_top,
-        X_test=test.X,
-        y_test=test.y,
-        sensitive_features_test=test.groups if flags.sensitive else None,
-        sample_weight_test=test.weights if flags.weight else None,
-        sample_weight=rows.weights if flags.weight else None,
-        units=rows.units,
-        units_test=test.units,
         pos_label=start.task.pos_label,
+        favorable_label=start.task.favorable_label,
         decision_threshold=flags.decision_threshold,
         min_group_size=flags.min_group_size,
         max_rows=flags.max_rows,
         progress=sys.stderr.isatty(),
         random_state=flags.seed,
     )
+    return or_refusal(small)
 
 
 def _save(small: Any, X: Any, path: Path) -> None:

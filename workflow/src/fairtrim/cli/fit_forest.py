@@ -20,7 +20,6 @@ from fairtrim.data.encoding import encode, encoder, learn_encoding
 from fairtrim.data.keys import Spec
 from fairtrim.data.prepare import STORED_COLUMNS, feature_columns
 from fairtrim.data.table_reader import naming, typed_table
-from fairtrim.ensemble.wrappers import task_of
 from fairtrim.forest.saving import behind
 from fairtrim.forest.table import new_forest
 
@@ -46,26 +45,27 @@ def fitted(
         parts.append(tables.usable_rows(test, same))
     target = read_target(parts)
     X = pd.concat([part.table.frame[inputs] for part in parts], ignore_index=True)
-    data = divided(flags, spec, parts, X, target, plan)
-    data.facts["encoding"] = encoding
+    start = divided(flags, spec, parts, X, target, plan)
+    start.facts["encoding"] = encoding
     if len(target.classes) == 2:
-        data.warnings.extend(
+        start.warnings.extend(
             feature_warnings(table.frame[inputs], target.numbers[: len(table.frame)])
         )
 
-    rows = data.rows(plan.first)
-    if lacking := set(target.classes) - set(rows.y.tolist()):
+    rows = start.rows[plan.first]
+    y = rows.y(start.task)
+    if lacking := set(target.classes) - set(y.tolist()):
         raise ValueError(
             f"No row that fits the forest has the label {listed(sorted(lacking))}: there are too "
             "few. Add rows, or leave that label out with `where`."
         )
-    say(f"Fitting {settings['n_estimators']:,} trees on {len(rows.y):,} rows")
+    say(f"Fitting {settings['n_estimators']:,} trees on {len(rows):,} rows")
     forest = _forest(settings, target.classes).set_params(n_jobs=-1)
-    forest.fit(encode(rows.X, encoding), rows.y, rows.weights if flags.weight else None)
+    forest.fit(encode(rows.X, encoding), y, rows.weights if flags.weight else None)
     if target.pos_label == 1:
         forest.fairtrim_positive_ = target.meaning
     model = behind(encoder(encoding), forest.set_params(n_jobs=None))
-    return Original(model, task_of(model).settled(flags.decision_threshold, target.pos_label), data)
+    return start.with_model(model, flags.decision_threshold)
 
 
 def _forest(settings: Mapping[str, Any], classes: Sequence[Any]) -> Any:

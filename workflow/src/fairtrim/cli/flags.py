@@ -34,7 +34,7 @@ _CONFIDENCE = _flag(
     parser=_number_or_none,
 )
 _MIN_GROUP_SIZE = _flag(
-    "N", "Groups with fewer scored rows are left out of the gaps. With --confidence, 1 by default."
+    "N", "Groups with fewer scored rows are left out of the gaps. With --limit, 1 by default."
 )
 _MAX_ROWS = _flag("N", "The most rows that the smaller model is made on.", min=1)
 
@@ -67,6 +67,9 @@ class ReviewFlags(FileFlags):
     positive: Annotated[
         Texts,
         _flag("VALUE", "The positive outcome, unless it is 1, true or yes. Or '{above: 50000}'."),
+    ] = None
+    favorable_label: Annotated[
+        Text, _flag("VALUE", "The outcome that people want, for the adverse-impact ratio.")
     ] = None
     limit: Annotated[
         Texts,

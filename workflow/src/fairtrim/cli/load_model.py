@@ -1,6 +1,6 @@
 """The original model when there is --model, with the tables read as that model needs them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,6 @@ from fairtrim.data.table import Table
 from fairtrim.data.table_reader import Cells, typed_table
 from fairtrim.data.values import kind_of, spell
 from fairtrim.ensemble.wrappers import Member, peel
-from fairtrim.forest.sklearn_forest import Forest, trees_of
 
 
 def loaded(
@@ -83,11 +82,14 @@ def loaded(
         target = targets.among_classes(parts, task.classes, positive)
         if positive is None and task.pos_label is not None:  # the model's own
             target = replace(target, meaning=f"{parts[0].target.name} is {spell(task.pos_label)}")
-    data = divided(flags, spec, parts, X, target, plan)
-    data.warnings.extend([*warnings, *_cautions(member, data.facts, flags)])
-    data.facts["files"]["unpruned"] = described(flags.model)
-    data = replace(data, cases=replace(data.cases, X=_as_taken(X, is_named)))
-    return Original(model, task.settled(flags.decision_threshold, target.pos_label), data)
+    start = divided(flags, spec, parts, X, target, plan, model, by_position=not is_named)
+    if start.facts["sensitive_inputs"] and not flags.sensitive_as_feature:
+        warnings.append(
+            f"The saved model takes {listed(start.facts['sensitive_inputs'])} as an input."
+        )
+    start.warnings.extend(warnings)
+    start.facts["files"]["unpruned"] = described(flags.model)
+    return start.with_model(model, flags.decision_threshold)
 
 
 def _as_taken(X: pd.DataFrame, is_named: bool) -> Any:
@@ -151,17 +153,3 @@ def _inputs(
         order = pd.Index(native[name][:-1])
         X[name] = pd.Categorical.from_codes(order.get_indexer(X[name]), order)
     return X, warnings
-
-
-def _cautions(member: Member, facts: dict[str, Any], flags: ModelFlags) -> Iterator[str]:
-    # Trees are chosen on the table too, whereas a model may be compressed on its own rows.
-    unseen = list(facts["files"])[0 if "prune" in facts["rows"] else -1 :]
-    if isinstance(member.estimator, Forest):
-        n_rows = trees_of(member.estimator)[0].tree_.weighted_n_node_samples[0]
-        if n_rows in (facts["files"][name]["rows_read"] for name in unseen):
-            yield (
-                "The model was fitted on exactly as many rows as a table here has. If they are the "
-                "same rows, its scores are too good and the review is not true. Give it new rows."
-            )
-    if facts["sensitive_inputs"] and not flags.sensitive_as_feature:
-        yield f"The saved model takes {listed(facts['sensitive_inputs'])} as an input."

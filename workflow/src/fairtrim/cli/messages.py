@@ -13,7 +13,9 @@ _KEYS = (
     "target|sensitive|positive|cuts|groups|others|where|features|drop|categorical|split_by|member|"
     "sheet|columns|delimiter|decimal|date_format|skip_rows|encoding|na_values|trust"
 )
-_UNQUOTED = "min_group_size|decision_threshold|max_rows|max_nodes|max_bytes|select_top"
+_UNQUOTED = (
+    "min_group_size|decision_threshold|max_rows|max_nodes|max_bytes|select_top|favorable_label"
+)
 _PHRASES = {
     r"^datasets\.table: ": "",
     r"^datasets\.table\.(\w+)\S*:": r"`\1`:",
@@ -22,6 +24,7 @@ _PHRASES = {
     r"\{column: (.*), cuts: \[(.*)\]\}": r"--cuts \1=\2",
     r"`(fairtrim \w+)`": r"\1",
     r"\bpos_label\b": "--positive",
+    r"`units`": "--split-by",
     r"\bn_trees\b": "--trees",
     r"\bsensitive_features\b": "--sensitive",
     r"\bsample_weight\b": "--weight",

@@ -7,10 +7,11 @@ from typing import Any
 
 from tqdm import tqdm
 
+from fairtrim.api.arguments import check_count
 from fairtrim.api.frontier import explore
+from fairtrim.api.predictions import decided, top_share
 from fairtrim.api.pruning import pruned_model
-from fairtrim.api.rows import Rows, check_count, gather_votes, read_model, read_rows
-from fairtrim.api.tighten_bounds import with_bounds
+from fairtrim.api.voting import gather_votes, read_model, with_constraints
 from fairtrim.cli import outputs, targets
 from fairtrim.cli.before_after import review_and_write, too_few_rows
 from fairtrim.cli.fit_forest import fitted
@@ -23,8 +24,8 @@ from fairtrim.cli.settings import dataset_keys, for_columns, forest_settings, pa
 from fairtrim.common.defaults import COMMAND_LINE, STUDY
 from fairtrim.common.messages import listed
 from fairtrim.data.keys import Spec
-from fairtrim.forest.saving import check_format, save_model, with_threshold
-from fairtrim.forest.wrappers import Unwrapped, unwrap
+from fairtrim.forest.saving import check_format, save_model
+from fairtrim.forest.wrappers import unwrap
 from fairtrim.metrics.constraint import Constraint, check_measurable
 from fairtrim.rows.splits import HOLDOUT_SHARE
 from fairtrim.rows.task import Task
@@ -51,10 +52,10 @@ def run(flags: PruneFlags) -> str | None:
     with collecting_warnings() as caught:
         warnings.simplefilter("ignore", UnmetBoundsWarning)  # the review judges, on the test rows
         start = _original(flags, spec)
-        limits = for_columns(limits, start.data.cases.groups)
+        limits = for_columns(limits, start.facts["sensitive"])
         notes = too_few_rows(flags, start, limits)
         choose = _at_size if flags.trees else _smallest
-        small, choice = choose(flags, _with_rule(flags, start), start, limits, method)
+        small, choice = choose(flags, start, _rule(flags, start), limits, method)
     if not flags.trees and all(limit.is_gap for limit in limits):
         notes.append("No limit guards accuracy. Add one, such as --limit accuracy_loss=0.01.")
     status = review_and_write(
@@ -64,12 +65,12 @@ def run(flags: PruneFlags) -> str | None:
         small,
         limits,
         files=files,
-        save=partial(save_model, small, X=start.data.rows("test").X),
+        save=partial(save_model, small, X=start.rows["test"].X),
         warnings=[*caught, *notes],
         choice=choice,
     )
     if not flags.model:
-        say(f"{flags.output} predicts 1 for {start.data.facts['positive']!r}, and otherwise 0.")
+        say(f"{flags.output} predicts 1 for {start.facts['positive']!r}, and otherwise 0.")
     return status
 
 
@@ -120,30 +121,22 @@ def _check_two_classes(model: Any) -> None:
         )
 
 
-def _with_rule(flags: PruneFlags, start: Original) -> Any:
-    """The model with the threshold that its trees are chosen for."""
-    task = start.task
-    if flags.select_top:
-        if task.threshold is not None:
-            raise ValueError(f"--select-top sets the threshold, and {flags.model} has its own.")
-        task, _ = start.predictions(start.data.rows("prune"), flags.select_top)
-    return with_threshold(start.model, task.threshold, task.pos_label)
-
-
-def _rows(flags: PruneFlags, start: Original, parts: Unwrapped, *roles: str) -> list[Rows]:
-    """The rows of these roles, with one list of groups."""
-    cases = start.data.cases
-    every = read_rows(parts, cases.X, cases.y, cases.groups, cases.weights, flags.attributes)
-    return [every.take(start.data.places[role]) for role in roles]
+def _rule(flags: PruneFlags, start: Original) -> Task:
+    """The task with the threshold that the trees are chosen for."""
+    if not flags.select_top:
+        return start.task
+    if start.task.threshold is not None:
+        raise ValueError(f"--select-top sets the threshold, and {flags.model} has its own.")
+    return decided(start.model, start.rows["prune"], start.task, flags.select_top)[0]
 
 
 def _at_size(
-    flags: PruneFlags, model: Any, start: Original, limits: Sequence[Constraint], method: Any
+    flags: PruneFlags, start: Original, task: Task, limits: Sequence[Constraint], method: Any
 ) -> tuple[Any, Choice]:
-    parts, options = read_model(model, None, start.task.pos_label), dict(method)
-    pruner, (rows,) = find_method(options.pop("method")), _rows(flags, start, parts, "prune")
+    parts, options = read_model(start.model, task.threshold, task.pos_label), dict(method)
+    pruner, rows = find_method(options.pop("method")), start.rows["prune"]
     k = check_count("n_trees", flags.trees, len(parts.forest.estimators_))
-    n_rows = min(len(rows.labels), flags.max_rows or len(rows.labels))
+    n_rows = min(len(rows), flags.max_rows or len(rows))
     say(f"Choosing trees by {pruner.name} on {n_rows:,} rows")
     votes = gather_votes(
         parts,
@@ -153,35 +146,33 @@ def _at_size(
         min_group_size=flags.min_group_size,
         attributes=flags.attributes,
     )
-    options = with_bounds(pruner, options, limits, votes, n_rows)
+    options = with_constraints(pruner, options, limits, votes, to_certify=bool(flags.confidence))
     selection = pruner.run(votes, k, flags.seed, options)
     choice = {"method": pruner.name, "options": options, "uses_groups": selection.uses_groups}
-    small = pruned_model(model, selection, votes)
+    small = pruned_model(start.model, selection, votes)
     if flags.select_top:  # fewer trees give other scores, and so need a threshold of their own
         scores = selection.probabilities(votes).T
-        small.threshold = start.task.selecting(flags.select_top, scores, votes.weights).threshold
+        small.threshold = top_share(task, flags.select_top, scores, votes.weights)[0].threshold
     return small, choice
 
 
 def _smallest(
-    flags: PruneFlags, model: Any, start: Original, limits: Sequence[Constraint], method: Any
+    flags: PruneFlags, start: Original, task: Task, limits: Sequence[Constraint], method: Any
 ) -> tuple[Any, Choice]:
-    parts = read_model(model, None, start.task.pos_label)
-    pruning, choosing = _rows(flags, start, parts, "prune", "choose")
-    say(f"Trying methods and sizes on {len(pruning.labels):,} rows")
+    say(f"Trying methods and sizes on {len(start.rows['prune']):,} rows")
     found = explore(
-        model,
-        parts,
-        pruning,
-        choosing,
-        limits=limits,
+        start.model,
+        task,
+        start.rows["prune"],
+        start.rows["choose"],
+        constraints=limits,
         attributes=flags.attributes,
         methods=method and {find_method(method["method"]).name: method},
         n_trees=None,
         min_group_size=flags.min_group_size,
         max_rows=flags.max_rows,
         seed=flags.seed,
-        units=(start.data.rows("prune").units, start.data.rows("choose").units),
+        to_certify=bool(flags.confidence),
         select_top=flags.select_top,
         progress=partial(tqdm, unit="forest", leave=False, disable=None),
     )

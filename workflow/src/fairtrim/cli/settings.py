@@ -10,7 +10,7 @@ from fairtrim.cli.flags import ReviewFlags, ShrinkFlags
 from fairtrim.common.messages import listed
 from fairtrim.data.keys import find, fold
 from fairtrim.data.sources import expand
-from fairtrim.metrics.certificate import check_confidence
+from fairtrim.metrics.certification import check_confidence
 from fairtrim.metrics.constraint import Constraint
 from fairtrim.rows.attributes import CROSS, arrange
 from fairtrim.study.schema import validated

@@ -23,15 +23,13 @@ from fairtrim.rows.columns import as_weights
 
 @dataclass(frozen=True)
 class Usable:
-    """The rows of one file that pass the filter and have a label and a group."""
+    """The rows of one file that pass the filter and have a label."""
 
     table: Table
     target: pd.Series
     #: One column of names for each sensitive column; missing where the group is unknown.
     groups: pd.DataFrame
     weights: NDArray
-    #: By sensitive column, the rows that were left out because their group is unknown.
-    left_out: dict[str, int]
 
     @property
     def described(self) -> dict[str, Any]:
@@ -50,11 +48,11 @@ def usable_rows(table: Table, spec: Spec) -> Usable:
     """Drop the other rows from `table`."""
     with naming(table.files):
         keep_labelled_rows(table, spec)
-        sensitive, labelled = resolve(spec.get("sensitive"), table.frame), table.frame
-        groups = keep_grouped_rows(table, sensitive, spec["attributes"])
-        unknown = labelled[list(groups)].drop(groups.index).isna()
+        groups = keep_grouped_rows(
+            table, resolve(spec.get("sensitive"), table.frame), keep_unknown=True
+        )
         target = table.frame[find(spec["target"], table.frame)]
-        return Usable(table, target, groups, _weights(table.frame, spec), unknown.sum().to_dict())
+        return Usable(table, target, groups, _weights(table.frame, spec))
 
 
 def common_groups(parts: Sequence[Usable]) -> pd.DataFrame:

@@ -123,3 +123,17 @@ def among_classes(parts: Sequence[Usable], classes: tuple[Any, ...], positive: A
     if len(named) != 1:
         raise ValueError(f"`positive` must name one of the model's classes {listed(classes)}.")
     return Target(numbers, classes, classes[named[0]], describe(column, positive), warnings)
+
+
+def favorable_class(parts: Sequence[Usable], target: Target, value: str | None) -> Any:
+    """The class that stands for this value of the target, if --favorable-label gives one."""
+    if value is None:
+        return None
+    column = pd.concat([part.target for part in parts])
+    named = np.unique(target.numbers[meets(column, value, "favorable_label")])
+    if not target.classes or len(named) != 1:
+        raise ValueError(
+            f"--favorable-label must name one class, as a value of column {column.name!r}: "
+            f"{listed(distinct(column), 6)}."
+        )
+    return target.classes[named[0]]

@@ -8,6 +8,8 @@ from typing import Any
 
 #: The name under which a release stored a class, and its name today.
 MOVED = {
+    "fairtrim.api.compressed.CompressedClassifier": "fairtrim.CompressedClassifier",
+    "fairtrim.api.compressed.CompressedRegressor": "fairtrim.CompressedRegressor",
     "fairtrim.api.review_document.Review": "fairtrim.reviews.document.Review",
     "fairtrim.evaluation.certificate.Certificate": "fairtrim.metrics.certificate.Certificate",
     "fairtrim.metrics.attributes.Attribute": "fairtrim.rows.attributes.Attribute",

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.compression.losses import Loss
+from fairtrim.compression.merging import merge_equal
 from fairtrim.compression.new_splits import Bins
 from fairtrim.compression.own_splits import OwnSplits
-from fairtrim.compression.rows import Rows, merge_equal
 from fairtrim.compression.search import Fit, Search
 from fairtrim.compression.splits import Split, as_ensemble
 from fairtrim.compression.targets import find_targets
@@ -14,6 +14,7 @@ from fairtrim.compression.workers import Workers
 from fairtrim.ensemble.source import Source
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.rows.budget import Budget
+from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
 
 #: A split and its two leaves.

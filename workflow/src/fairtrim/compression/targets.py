@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from fairtrim.compression.losses import Loss
 from fairtrim.compression.new_splits import Bins
-from fairtrim.compression.rows import Rows
 from fairtrim.compression.teacher import Teacher, teach
 from fairtrim.ensemble.source import Source
+from fairtrim.rows.rows import Rows
 
 #: The part of a row's target that is its own label.
 LABEL_SHARE = 0.15

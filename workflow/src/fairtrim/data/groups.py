@@ -36,21 +36,23 @@ def groups(frame: pd.DataFrame, sensitive: Any) -> pd.Series:
 
 
 def keep_grouped_rows(
-    table: Table, sensitive: Sequence[Attribute], attributes: str = "crossed"
+    table: Table, sensitive: Sequence[Attribute], *, keep_unknown: bool = False
 ) -> pd.DataFrame:
-    """Drop the rows that are in no group to compare. Return the others' groups, column by column.
+    """Drop the rows of groups that were not selected. Return the others' groups, column by column.
 
-    A crossing needs every column. Where columns are judged each by itself, one is enough.
+    Rows whose group is missing are dropped too, unless `keep_unknown`.
     """
     known = table.frame[[entry["column"] for entry in sensitive]].notna()
-    if sensitive:
-        table.keep(known.all(axis=1) if attributes == "crossed" else known.any(axis=1), "no group")
+    if sensitive and not keep_unknown:
+        table.keep(known.all(axis=1), "no group")
     named = _each_column(table.frame, sensitive)
     selected = (named.notna() == known.loc[named.index]).all(axis=1)
     table.keep(selected, "group not selected")
     named = named[selected]
+    if empty := [name for name in named if named[name].isna().all()]:
+        raise ValueError(f"No row has a known group in {listed(empty)}.")
     if sensitive and not (named.nunique() > 1).any():
-        group = CROSS.join(map(str, named.iloc[0]))
+        group = CROSS.join(map(str, named.bfill().iloc[0]))
         raise ValueError(
             f"Every row is in group {group!r} of {listed(named)}, and a gap needs two."
         )

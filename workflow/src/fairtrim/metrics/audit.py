@@ -10,12 +10,14 @@ import pandas as pd
 from fairtrim.common.defaults import PYTHON
 from fairtrim.common.messages import listed, unknown
 from fairtrim.metrics.confusion import CELLS, RATES, confusion, large_enough, rate
-from fairtrim.metrics.definitions import all_metrics, why_undefined
+from fairtrim.metrics.definitions import all_metrics, overall, why_undefined
 from fairtrim.metrics.names import GAPS, RATIOS, SIGNED
 from fairtrim.metrics.one_class import gave_up_class
 from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.rows import columns as inputs
-from fairtrim.rows.attributes import CROSS, Attribute, arrange, columns_of
+from fairtrim.rows.attributes import CROSS, Attribute, columns_of
+from fairtrim.rows.positive_label import positive_label
+from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
 
 
@@ -40,6 +42,8 @@ class Audit:
         Whether the predictions have given up a class, which makes any difference small.
     by_attribute : dict of Audit
         The audit of each column, and of their crossing unless `attributes` is "each".
+    unknown : int
+        The rows whose group is missing. They count in the overall metrics, and in no gap.
     """
 
     metrics: pd.Series
@@ -50,6 +54,7 @@ class Audit:
     pos_label: Any
     one_class: bool = False
     by_attribute: Mapping[str, "Audit"] | None = None
+    unknown: int = 0
 
 
 def audit(
@@ -69,7 +74,7 @@ def audit(
     ----------
     y_true, y_pred : array-like
     sensitive_features : array-like or table
-        Each row's group, in one column or several.
+        Each row's group, in one column or several. A missing value is an unknown group.
     attributes : {"crossed", "each", "both"}
         Whether a gap is between the combinations of several columns, within each column, or both.
         With several attributes, groups are named with their column, as in "race=White".
@@ -100,18 +105,24 @@ def audit(
     >>> float(found.metrics["adverse_impact_ratio"])
     0.5
     """
-    given = {"sensitive_features": sensitive_features, "sample_weight": sample_weight}
-    inputs.check_aligned(y_true=y_true, y_pred=y_pred, **given)
+    inputs.check_aligned(y_true=y_true, y_pred=y_pred, sensitive_features=sensitive_features)
     actual = inputs.as_labels(y_true, "y_true")
     predicted = inputs.as_labels(y_pred, "y_pred", len(actual))
-    weights = inputs.as_weights(sample_weight, len(actual))
-    judged = arrange(inputs.as_columns(sensitive_features, len(actual)), attributes)
-    inputs.check_known(judged)
     classes = classes_of(actual, predicted)
-    pos_label = inputs.positive_label(classes, pos_label)
+    pos_label = positive_label(classes, pos_label)
     task = Task(tuple(dict.fromkeys([*classes, pos_label])), pos_label)
-    said = Predictions(inputs.label_numbers(predicted, classes, "y_pred"))
-    rows = Outcomes(task, inputs.label_numbers(actual, classes, "y_true"), weights, said)
+    given = Rows.read(
+        task,
+        None,
+        y_true,
+        sensitive_features,
+        sample_weight,
+        attributes=attributes,
+        n_rows=len(actual),
+    )
+    if not (judged := given.attributes):
+        raise TypeError("sensitive_features must hold each row's group, not None.")
+    rows = Outcomes.of(given, task, Predictions(inputs.label_numbers(predicted, classes, "y_pred")))
 
     holder, group = (judged[0], privileged) if len(judged) == 1 else _holder(judged, privileged)
     audits = {
@@ -119,7 +130,7 @@ def audit(
         for each in (*columns_of(judged), *judged)
     }
     counted = [audits[each.name] for each in judged]
-    if judged[-1].parts and counted[-1].small_groups:
+    if judged[-1].parts and (counted[-1].small_groups or counted[-1].unknown):
         columns = (audits[part.name] for part in judged[-1].parts)
         counted += [own for own in columns if len(own.by_group) - len(own.small_groups) > 1]
     found = audits[judged[0].name] if len(judged) == 1 else _joined(judged, audits, holder)
@@ -129,16 +140,22 @@ def audit(
         metrics[name] = np.min(values) if name in RATIOS else np.max(values)
         if reasons := [own.undefined[name] for own in counted if name in own.undefined]:
             undefined[name] = reasons[0]
-    return replace(found, metrics=metrics, undefined=undefined, by_attribute=audits)
+    unknown = max(own.unknown for own in counted)
+    return replace(
+        found, metrics=metrics, undefined=undefined, by_attribute=audits, unknown=unknown
+    )
 
 
 def _audit(rows: Outcomes, attribute: Attribute, privileged: Any, min_group_size: float) -> Audit:
     names, selected = list(attribute.groups), rows.selected(rows.model)
-    counts = confusion(rows.actual, selected, attribute.codes, len(names), rows.weights)
+    every = confusion(rows.actual, selected, attribute.codes + 1, len(names) + 1, rows.weights)
+    counts = every[1:]
     sizes, judged = counts.sum(1), large_enough(counts, min_group_size)
     reference = inputs.privileged_number(names, sizes * judged, privileged)
 
-    metrics = pd.Series(all_metrics(counts, reference, min_group_size), dtype=float)
+    metrics = pd.Series(
+        all_metrics(counts, reference, min_group_size) | overall(every), dtype=float
+    )
     undefined = why_undefined(counts, names, reference, min_group_size)
     if len(rows.task.classes) > 2:
         is_right = rows.labels == rows.model.decisions
@@ -159,6 +176,7 @@ def _audit(rows: Outcomes, attribute: Attribute, privileged: Any, min_group_size
         privileged=None if reference is None else names[reference],
         pos_label=rows.task.pos_label,
         one_class=bool(gave_up_class(*totals, n_rows=rows.n_rows)),
+        unknown=int(np.count_nonzero(rows.weights[attribute.codes < 0])),
     )
 
 

@@ -13,42 +13,22 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtrim.metrics.constraint import Constraint
-
-#: Of a 95% interval, in standard errors.
-HALF_WIDTH = 1.96
+from fairtrim.metrics.intervals import SHOWN_ALPHA, z_score
 
 #: Bounds by the names of their columns.
-Limits = Mapping[str, Any]
+Bounds = Mapping[str, Any]
 
 
-def choose(
-    table: pd.DataFrame,
-    limits: Limits,
-    *,
-    size: str = "n_trees",
-    spare: float = 0,
-    or_nearest: bool = False,
-) -> pd.Series | None:
-    """The smallest and then the most accurate that meets every limit, with `spare` standard errors.
-
-    If none does, the answer is None or, with `or_nearest`, the one that has most to spare.
-    """
-    is_meeting = meets(table, limits, spare)
-    if not (is_meeting.any() or or_nearest):
-        return None
-    margins = [room / (error + 1e-12) for room, error in _rooms(table, limits)]
-    shortfall = np.nan_to_num(spare - np.min(margins, axis=0), nan=np.inf)
-    error = table["rmse"] if "rmse" in table else -table["accuracy"]
-    keys = error, table[size], np.where(is_meeting, 0, shortfall), table["one_class"], ~is_meeting
-    return table.iloc[np.lexsort(keys)[0]]
+def smallest(table: pd.DataFrame, size: str, *before: Any) -> pd.Series:
+    """The smallest and then the most accurate, of those that are lowest in `before`, last first."""
+    error = table["rmse"] if "rmse" in table else -table["accuracy"] if "accuracy" in table else 0
+    return table.iloc[np.lexsort((error + np.zeros(len(table)), table[size], *before))[0]]
 
 
-def meets(table: pd.DataFrame, limits: Limits, spare: float = 0) -> pd.Series:
-    """Which candidates meet every limit with `spare` standard errors, and keep every class."""
-    found = ~table["one_class"]
-    for room, error in _rooms(table, limits):
-        found &= np.round(room - (spare and spare * error), 12) >= 0
-    return found
+def shortfall(table: pd.DataFrame, bounds: Bounds, spare: float) -> NDArray:
+    """By how many standard errors each candidate is short of having `spare` on every limit."""
+    margins = [np.round(room, 12) / (error + 1e-12) for room, error in _rooms(table, bounds)]
+    return np.nan_to_num(np.maximum(spare - np.min(margins, axis=0), 0), nan=np.inf)
 
 
 def undominated(costs: NDArray, slack: NDArray | float = 0) -> NDArray:
@@ -78,14 +58,14 @@ def constraint_on(column: str, bound: Any) -> Constraint:
     return Constraint(metric, bound, attribute[:-1] or None)
 
 
-def _rooms(table: pd.DataFrame, limits: Limits) -> Iterable[tuple[Any, Any]]:
+def _rooms(table: pd.DataFrame, bounds: Bounds) -> Iterable[tuple[Any, Any]]:
     """For each end of each limit: how far inside it a value is, and its error on that side."""
-    for name, bound in limits.items():
+    for name, bound in bounds.items():
         low, high = constraint_on(name, bound).span
         value, lowest, highest = (
             table[name + end].to_numpy(float) for end in ("", "_low", "_high")
         )
         if low > -np.inf:
-            yield value - low, (value - lowest) / HALF_WIDTH
+            yield value - low, (value - lowest) / z_score(SHOWN_ALPHA)
         if high < np.inf:
-            yield high - value, (highest - value) / HALF_WIDTH
+            yield high - value, (highest - value) / z_score(SHOWN_ALPHA)

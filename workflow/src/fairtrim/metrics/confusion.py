@@ -33,6 +33,12 @@ def confusion(
     return np.bincount(cells, weights, 4 * n_groups).reshape(n_groups, 4).astype(float)
 
 
+def rate_rows(name: str, actual: NDArray, predicted: NDArray) -> tuple[NDArray, NDArray]:
+    """The rows that count for one of `RATES`, and the rows that it is among."""
+    cells, (top, bottom, _) = (~predicted).view(np.uint8) * 2 + ~actual, RATES[name]
+    return np.isin(range(4), top).take(cells), np.isin(range(4), bottom).take(cells)
+
+
 def divide(top: NDArray, bottom: NDArray) -> NDArray:
     """`top / bottom`, and NaN where `bottom` is 0."""
     return top / np.where(bottom == 0, np.nan, bottom)

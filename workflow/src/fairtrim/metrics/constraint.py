@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairtrim.common.messages import listed, unknown
-from fairtrim.metrics.limits import LIMITS
+from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.attributes import CROSS, Attribute, columns_of, cross
 from fairtrim.rows.task import Task
 
@@ -49,6 +49,11 @@ class Constraint:
     def is_gap(self) -> bool:
         """Whether the metric compares groups."""
         return "groups" in LIMITS[self.metric].needs
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether moving a model's scores can meet it."""
+        return bool(LIMITS[self.metric].rates)
 
     @property
     def span(self) -> tuple[float, float]:
@@ -99,26 +104,28 @@ def read_limits(limits: Any, constraints: Any) -> list[Constraint]:
     return read_constraints(constraints if limits is None else limits)
 
 
-def check_measurable(
-    constraints: Iterable[Constraint], task: Task, *, scores: bool = True, reference: bool = True
-) -> None:
+def check_measurable(constraints: Iterable[Constraint], task: Task, **at_hand: bool) -> None:
     """Refuse a constraint that does not suit the task, or needs something that is not at hand."""
     for constraint in constraints:
-        if reason := why_unmeasurable(constraint.metric, task, scores=scores, reference=reference):
+        if reason := why_unmeasurable(constraint.metric, task, **at_hand):
             raise ValueError(reason)
 
 
-def why_unmeasurable(metric: str, task: Task, *, scores: bool, reference: bool) -> str | None:
+def why_unmeasurable(
+    metric: str, task: Task, *, scores: bool = True, reference: bool = True, labels: bool = True
+) -> str | None:
     """What stands in the way of measuring a metric, if anything."""
     needs = LIMITS[metric].needs
     if task.kind not in LIMITS[metric].tasks:
-        suitable = [name for name, limit in LIMITS.items() if task.kind in limit.tasks]
+        suitable = [name for name, each in LIMITS.items() if task.kind in each.tasks]
         return f"{metric} is no limit for a {task.kind} model. Those are {listed(suitable, 30)}."
     needs_label = "positive" in needs or ("groups" in needs and task.kind == "multiclass")
     if needs_label and task.positive is None:
         return f"Pass pos_label: {metric!r} depends on which of {listed(task.classes)} is positive."
     if "reference" in needs and not reference:
         return f"{metric} compares two models, and there is no original to compare with."
+    if "labels" in needs and not labels:
+        return f"{metric} needs the true labels, and these rows have none."
     if "scores" in needs and not scores:
         return f"{metric} needs predicted probabilities, and there are none."
     return None

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fairtrim.metrics.confusion import divide
 from fairtrim.metrics.intervals import Ends, difference, ratio, wilson, z_score
+from fairtrim.metrics.outcomes import Outcomes
 
 #: The rows that count for a rate, and those that it is among.
 Rate = tuple[NDArray, NDArray | bool]
@@ -87,7 +88,7 @@ class Gap:
         return replace(self, rates=tuple(rates))
 
 
-class Design:
+class Sampling:
     """How some rows were sampled: their weights, their units and their groups.
 
     Rows of weight 0, and those whose group is −1, count for nothing.
@@ -99,9 +100,14 @@ class Design:
         units: NDArray | None = None,
         groups: NDArray | None = None,
         n_groups: int = 1,
+        squared_weights: NDArray | None = None,
     ) -> None:
+        """`squared_weights` are those of merged rows, of which only a `share` can be estimated."""
         groups = np.zeros(len(weights), np.intp) if groups is None else groups
         self.weights = weights / weights.max() * (groups >= 0)
+        self._squares = self.weights**2
+        if squared_weights is not None:
+            self._squares = squared_weights / weights.max() ** 2 * (self.weights > 0)
         self._groups, self._n_groups = np.maximum(groups, 0), n_groups
         self._cell_of_row, self._group_of_cell, self._overlap = None, self._groups, np.ones(1)
         if units is not None and n_groups == 1:  # then a unit's number is its cell's, with no sort
@@ -115,15 +121,31 @@ class Design:
             spanned = np.bincount(unit, self._by_unit(self.weights) > 0)
             self._overlap = np.clip(spanned[unit], 1, 2)
 
+    @classmethod
+    def of(cls, rows: Outcomes, groups: NDArray | None = None, n_groups: int = 1) -> "Sampling":
+        return cls(rows.weights, rows.units, groups, n_groups, rows.squared_weights)
+
     def share(self, hits: NDArray, among: NDArray | bool = True) -> Share:
         """The rate of `hits` among some rows.
 
         Its effective rows are Kish's, or fewer if the heavy rows are those that differ.
         """
-        rate, influence = self._mean(hits, among)
-        spread, variance = rate * (1 - rate), self._moment(influence, 2)
-        by_variance = np.where(spread > 1e-12, divide(spread, variance), np.inf)
-        return Share(rate, np.fmin(self.effective_rows(among), by_variance))
+        if self._cell_of_row is None:  # four sums for each group then say all
+            cells, size = self._groups * 3 + among * (1 + hits), 3 * self._n_groups
+            (_, other, hit), (_, other_2, hit_2) = (
+                np.bincount(cells, each, size).reshape(-1, 3).T
+                for each in (self.weights, self._squares)
+            )
+            rate, total = divide(hit, hit + other), (hit + other) ** 2
+            variance = divide(hit_2 * (1 - rate) ** 2 + other_2 * rate**2, total)
+            rows = np.nan_to_num(divide(total, hit_2 + other_2))
+        else:
+            rate, influence = self._mean(hits, among)
+            variance, rows = self._moment(influence, 2), self.effective_rows(among)
+        spread = rate * (1 - rate)
+        return Share(
+            rate, np.fmin(rows, np.where(spread > 1e-12, divide(spread, variance), np.inf))
+        )
 
     def mean(self, values: NDArray) -> Mean:
         """The mean of `values`."""

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from fairtrim.common.messages import listed
-from fairtrim.metrics.certificate import round_up
+from fairtrim.metrics.certification import round_up
 from fairtrim.metrics.constraint import Constraint, pair
 from fairtrim.metrics.estimates import Gap, Mean
-from fairtrim.metrics.limits import LIMITS
 from fairtrim.metrics.measurement import Measurement, judged_groups, measure
-from fairtrim.metrics.names import GAP_RATES
 from fairtrim.metrics.outcomes import Outcomes, Predictions
+from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.attributes import Attribute
 
 #: The share of predictions that a smaller model is taken to change, though it loses nothing.
@@ -40,6 +39,8 @@ def forecast(
     rows = replace(rows, weights=rows.weights * scale, reference=rows.model)
     short, small = {}, []
     for constraint, attribute in pair(constraints, attributes):
+        if rows.seen and "labels" in LIMITS[constraint.metric].needs:
+            continue  # no number of such rows would do, and the certificate says why
         found = _at_best(constraint, rows, attribute, min_group_size)
         if constraint.room(found.interval(1 - confidence).value) >= 0:
             times = found.times_needed(constraint, 1 - confidence, least=scale)
@@ -72,7 +73,7 @@ def _at_best(
         name, replace(rows, model=_stirred(rows.model)) if is_loss else rows, attribute, judged
     )
     if isinstance(found.estimate, Gap):
-        least = 0 if GAP_RATES.get(name) == ("selection_rate",) else _LEAST_ERROR_RATE
+        least = 0 if LIMITS[name].rates == ("selection_rate",) else _LEAST_ERROR_RATE
         return replace(found, estimate=found.estimate.closed(least))
     if is_loss and isinstance(found.estimate, Mean):
         return replace(found, estimate=replace(found.estimate, value=np.zeros(1)))

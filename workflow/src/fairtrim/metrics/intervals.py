@@ -1,12 +1,29 @@
 """Score intervals for rates, and for the difference and the ratio of two."""
 
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 #: A value, and the low and high ends of its interval.
 Ends = tuple[NDArray, NDArray, NDArray]
+#: Of the intervals that reviews and frontiers show, and of each of their two ends.
+SHOWN_CONFIDENCE, SHOWN_ALPHA = 0.95, 0.025
+#: In rows. By exact enumeration, the usual 0.5 lets a bound at 95% be wrong in 6.9% of samples for
+#: one rate and in 5.6% for a gap between unequal groups. With this, each is under 5%.
+CONTINUITY = 1.25
+
+
+class Interval(NamedTuple):
+    """A value and its bounds; NaN where it is undefined."""
+
+    value: float
+    low: float
+    high: float
+
+    def negated(self) -> "Interval":
+        return Interval(0 - self.value, 0 - self.high, 0 - self.low)
 
 
 def z_score(alpha: float) -> float:
@@ -14,7 +31,7 @@ def z_score(alpha: float) -> float:
     return -NormalDist().inv_cdf(alpha)
 
 
-def wilson(rate: ArrayLike, rows: ArrayLike, z: float, correction: float = 0.5) -> Ends:
+def wilson(rate: ArrayLike, rows: ArrayLike, z: float, correction: float = CONTINUITY) -> Ends:
     """Wilson's interval for rates on so many effective rows. Without rows it is 0 to 1.
 
     The continuity `correction`, in rows, keeps each end's level where counts are small.

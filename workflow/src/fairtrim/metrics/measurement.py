@@ -1,33 +1,25 @@
 """One metric on some rows: its value, its bounds, and the rows that would settle a limit on it."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from math import erfc
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_ndtr
 
 from fairtrim.metrics.confusion import large_enough
-from fairtrim.metrics.constraint import Constraint
-from fairtrim.metrics.estimates import Design, Estimate, Gap
-from fairtrim.metrics.intervals import Ends, z_score
-from fairtrim.metrics.limits import LIMITS
+from fairtrim.metrics.constraint import Constraint, why_unmeasurable
+from fairtrim.metrics.estimates import Estimate, Gap, Sampling
+from fairtrim.metrics.intervals import Ends, Interval, z_score
 from fairtrim.metrics.outcomes import Outcomes
+from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.attributes import Attribute
 
 #: The chance with which the rows that are called enough settle a limit.
 POWER = 0.8
+#: A limit that would take this many times the rows cannot be settled.
 _MOST_TIMES = 1e9
 
 Span = tuple[float, float]
-
-
-class Interval(NamedTuple):
-    """A value and its bounds."""
-
-    value: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -46,19 +38,28 @@ class Measurement:
         of all pairs of groups (Bonferroni). For a range, the value's place in `span` decides
         which kind both are.
         """
-        limit, (value, low, high) = LIMITS[self.metric], self._ends(alpha)
+        metric, (value, low, high) = LIMITS[self.metric], self._ends(alpha)
         if not value.size:
-            return Interval(np.nan, limit.least, limit.most)
+            return Interval(np.nan, metric.least, metric.most)
         _, sure_low, sure_high = self._ends(self._shared(alpha, n_limits, value.size))
-        if limit.side == "floor":
+        if metric.side == "floor":
             found = value.min(), low.min(), sure_high.min()
-        elif limit.side == "ceiling":
+        elif metric.side == "ceiling":
             found = value.max(), sure_low.max(), high.max()
         elif span[0] <= value[0] <= span[1]:
             found = value[0], low[0], high[0]
         else:
             found = value[0], sure_low[0], sure_high[0]
-        return Interval(*np.clip(found, limit.least, limit.most).tolist())
+        return Interval(*np.clip(found, metric.least, metric.most).tolist())
+
+    def chances_outside(self, constraint: Constraint, alpha: float) -> NDArray:
+        """For each comparison, about how likely its true value is to break the constraint."""
+        value, low, high = self._ends(alpha)
+        with np.errstate(all="ignore"):
+            rooms = np.array([value - constraint.span[0], constraint.span[1] - value])
+            errors = np.array([value - low, high - value]) / z_score(alpha)
+            z = np.nan_to_num((rooms / errors)[np.isfinite(constraint.span)], posinf=40).ravel()
+        return np.array([erfc(each / np.sqrt(2)) / 2 for each in z])
 
     def times_to_settle(self, constraint: Constraint, alpha: float, n_limits: int) -> float:
         """`times_needed`, but no fewer than a model without any gap would need.
@@ -76,6 +77,7 @@ class Measurement:
     ) -> float:
         """By what to multiply the rows to settle the limit, if the estimates are the truth."""
         from scipy.optimize import brentq  # slow to load, and most of a study's jobs never ask
+        from scipy.special import log_ndtr
 
         value = self._ends(alpha)[0]
         if not value.size or np.isnan(value).any():
@@ -134,13 +136,34 @@ def measure(
     metric: str, rows: Outcomes, attribute: Attribute | None = None, judged: NDArray | None = None
 ) -> Measurement:
     """A metric over all rows, or a gap between those of an attribute's groups that are `judged`."""
+    rows, sampling, labels = sampled(metric, rows, attribute, judged)
+    return Measurement(metric, LIMITS[metric].measure(rows, sampling), labels)
+
+
+def measurable(rows: Outcomes) -> list[str]:
+    """The metrics that these rows have all that is needed for, but perhaps groups."""
+    return [name for name in LIMITS if not why_not_on(name, rows)]
+
+
+def why_not_on(metric: str, rows: Outcomes) -> str | None:
+    """What these rows lack for a metric, if anything."""
+    compares = "reference" in LIMITS[metric].needs
+    scores = rows.has_scores if compares else rows.model.scores is not None
+    at_hand = {"scores": scores, "reference": bool(rows.reference), "labels": rows.has_labels}
+    return why_unmeasurable(metric, rows.task, **at_hand)
+
+
+def sampled(
+    metric: str, rows: Outcomes, attribute: Attribute | None, judged: NDArray | None
+) -> tuple[Outcomes, Sampling, tuple[str, ...]]:
+    """The rows that a metric counts, how they were sampled, and the labels of their groups."""
+    rows = rows.labelled if "labels" in LIMITS[metric].needs else rows
     if attribute is None:
-        return Measurement(metric, LIMITS[metric].measure(rows, Design(rows.weights, rows.units)))
+        return rows, Sampling.of(rows), ()
     judged = judged_groups(rows, attribute) if judged is None else judged
     numbers = np.append(np.where(judged, judged.cumsum() - 1, -1), -1)
-    design = Design(rows.weights, rows.units, numbers[attribute.codes], max(judged.sum(), 1))
     labels = tuple(label for label, kept in zip(attribute.labels, judged, strict=True) if kept)
-    return Measurement(metric, LIMITS[metric].measure(rows, design), labels)
+    return rows, Sampling.of(rows, numbers[attribute.codes], max(len(labels), 1)), labels
 
 
 def judged_groups(

@@ -34,6 +34,7 @@ SIGNED_RATES = {
 
 GAPS = tuple(GAP_RATES)
 SIGNED = tuple(SIGNED_RATES)
+#: What `audit` and a study work out from confusion counts.
 METRICS = OVERALL + GAPS + SIGNED
 
 #: Fair at 1; every other gap and signed metric is fair at 0.

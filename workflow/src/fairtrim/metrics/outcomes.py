@@ -1,12 +1,16 @@
 """What a model said about some rows, beside what was true."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.rows.task import Task
+
+if TYPE_CHECKING:  # it loads pandas, which most of a study's jobs do without
+    from fairtrim.rows.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +28,7 @@ class Outcomes:
     """The rows that a model is judged on."""
 
     task: Task
-    #: Each row's class number, or its true value in regression.
+    #: Each row's class number, or its true value in regression. A missing one is −1, or NaN.
     labels: NDArray
     weights: NDArray
     model: Predictions
@@ -32,11 +36,38 @@ class Outcomes:
     reference: Predictions | None = None
     #: Numbers from 0. Rows with one number, such as one person's, are not independent.
     units: NDArray | None = None
+    #: Where a row stands for several that are alike: the sum of their squared weights.
+    squared_weights: NDArray | None = None
+    #: Which of the two was fitted on these rows, if one was.
+    seen: Literal["model", "reference"] | None = None
+
+    @classmethod
+    def of(
+        cls, rows: "Rows", task: Task, model: Predictions, reference: Predictions | None = None
+    ) -> "Outcomes":
+        """What a model, and the one that it was made from, said about some rows."""
+        seen: Any = "reference" if rows.seen else None
+        return cls(task, rows.labels, rows.weights, model, reference, rows.units, seen=seen)
 
     @property
     def n_rows(self) -> int:
-        """Those of weight 0 do not count."""
-        return int(np.count_nonzero(self.weights))
+        """Those of weight 0 do not count. Merged rows count as many as they are worth."""
+        if self.squared_weights is None:
+            return int(np.count_nonzero(self.weights))
+        return round(self.weights @ (self.weights / np.maximum(self.squared_weights, 1e-300)))
+
+    @cached_property
+    def has_labels(self) -> bool:
+        """Whether any row has one."""
+        return bool(self.labelled.weights.any())
+
+    @cached_property
+    def labelled(self) -> "Outcomes":
+        """The same rows, of which those without a label have no weight."""
+        known = self.labels >= 0 if self.task.classes else ~np.isnan(self.labels)
+        if known.all():
+            return self
+        return replace(self, labels=np.where(known, self.labels, 0), weights=self.weights * known)
 
     @cached_property
     def unit_weights(self) -> NDArray:
@@ -63,6 +94,11 @@ class Outcomes:
     def selected(self, model: Predictions) -> NDArray:
         """Whether each row is predicted positive."""
         return model.decisions == self.positive
+
+    def favored(self, model: Predictions) -> NDArray:
+        """Whether each row gets the favourable outcome; the positive one, if none was named."""
+        favorable = self.task.favorable
+        return model.decisions == (self.positive if favorable is None else favorable)
 
     def positive_scores(self, model: Predictions) -> NDArray:
         """Each row's probability of the positive class."""

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fairtrim.metrics.constraint import Constraint, pair, why_unmeasurable
-from fairtrim.metrics.estimates import Design
-from fairtrim.metrics.limits import LIMITS
-from fairtrim.metrics.measurement import judged_groups, measure
+from fairtrim.metrics.estimates import Sampling
+from fairtrim.metrics.intervals import SHOWN_ALPHA
+from fairtrim.metrics.measurement import judged_groups, measurable, measure
 from fairtrim.metrics.outcomes import Outcomes
 from fairtrim.metrics.scores import SCORERS, loss
+from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.attributes import Attribute
 
 #: The loss that is material: in points where more is better, else as a share of the original's.
@@ -23,25 +24,24 @@ MATERIAL = {
 }
 #: A limit on a key also watches these.
 _ALSO = {"r2": "rmse"}
+#: Five points of a rate, or a twentieth of a gap in regression.
 _MATERIAL_GAP = 0.05
-_ALPHA = 0.025
 
 
 def material_losses(rows: Outcomes, constraints: Sequence[Constraint]) -> Iterator[str]:
     """One warning that names each score without a limit whose loss is material and beyond noise."""
-    if rows.reference is None:
+    if rows.reference is None or not rows.has_labels:
         return
+    reference, rows = rows.reference, rows.labelled
     limited = {each.metric.removesuffix("_loss") for each in constraints}
     limited |= {each.metric for each in constraints} | {_ALSO.get(name, name) for name in limited}
-    design, found = Design(rows.weights, rows.units), []
+    sampling, found = Sampling.of(rows), []
     for name, material in MATERIAL.items():
-        if name in limited or why_unmeasurable(
-            name, rows.task, scores=rows.has_scores, reference=True
-        ):
+        if name in limited or why_unmeasurable(name, rows.task, scores=rows.has_scores):
             continue
         scorer, more_is_better = SCORERS[name]
-        (lost,), (least,), _ = design.linearised(*loss(name, rows)).ends(_ALPHA)
-        old = scorer(rows, rows.reference).value
+        (lost,), (least,), _ = sampling.linearised(*loss(name, rows)).ends(SHOWN_ALPHA)
+        old = scorer(rows, reference).value
         if least > 0 and lost > material * (1 if more_is_better else old):
             new = old - lost if more_is_better else old + lost
             words = "AUC" if name == "auc" else name.replace("_", " ")
@@ -65,15 +65,13 @@ def wider_gaps(
     original, found = replace(rows, model=rows.reference), []
     for attribute in attributes:
         judged = judged_groups(rows, attribute, min_group_size)
-        for name, limit in LIMITS.items():
-            if "groups" not in limit.needs or (name, attribute.name) in limited:
+        for name in measurable(rows):
+            if "groups" not in (metric := LIMITS[name]).needs or (name, attribute.name) in limited:
                 continue
-            if why_unmeasurable(name, rows.task, scores=False, reference=True):
-                continue
-            old = measure(name, original, attribute, judged).interval(_ALPHA).value
-            new, low, high = measure(name, rows, attribute, judged).interval(_ALPHA)
-            is_worse = high < old if limit.side == "floor" else low > old
-            if is_worse and abs(new - old) > _MATERIAL_GAP * (1 if limit.most == 1 else old):
+            old = measure(name, original, attribute, judged).interval(SHOWN_ALPHA).value
+            new, low, high = measure(name, rows, attribute, judged).interval(SHOWN_ALPHA)
+            is_worse = high < old if metric.side == "floor" else low > old
+            if is_worse and abs(new - old) > _MATERIAL_GAP * (1 if metric.most == 1 else old):
                 words = name.replace("_", " ")
                 found.append(f"{words} for {attribute.name} went from {old:.3g} to {new:.3g}")
     if found:

@@ -26,6 +26,7 @@ from fairtrim.representative.sampling import Population
 from fairtrim.representative.sklearn_models import one_by_one
 from fairtrim.representative.subforests import Subforests
 from fairtrim.rows import columns as inputs
+from fairtrim.rows.positive_label import positive_label
 
 
 @dataclass(frozen=True)
@@ -182,7 +183,7 @@ def representative_metrics(
     fitted = None if forest is None or _is_unfitted(forest) else unwrap(forest)
     if fitted:
         pos_label = task_of(forest).settled(pos_label=pos_label).pos_label
-    pos_label = inputs.positive_label(pd.unique(y).tolist(), pos_label)
+    pos_label = positive_label(pd.unique(y).tolist(), pos_label)
     labels = np.asarray(y == pos_label)
     groups, names = inputs.as_groups(sensitive_features, len(y))
     reference = inputs.privileged_number(names, np.bincount(groups), privileged)

@@ -3,22 +3,21 @@
 import json
 import platform
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 from fairtrim.common import artifacts
-from fairtrim.metrics.certificate import Certificate, check_confidence, empty_cells, judge
+from fairtrim.metrics.certificate import Certificate
+from fairtrim.metrics.certification import SEEN, cautions, certify_outcomes, check_confidence
 from fairtrim.metrics.constraint import Constraint, pair
-from fairtrim.metrics.degenerate import selection_caution
 from fairtrim.metrics.outcomes import Outcomes
-from fairtrim.metrics.unlimited_losses import material_losses, wider_gaps
 from fairtrim.reviews import text as review_text
 from fairtrim.reviews.numbers import plain, review_numbers
 from fairtrim.rows.attributes import Attribute, columns_of
-from fairtrim.rows.columns import positive_label
+from fairtrim.rows.positive_label import positive_label
 
 FORMAT_VERSION = 1
 _FIRST_KEYS = {"format_version", "limits_met", "limits", "metrics", "groups", "rows", "warnings"}
@@ -106,37 +105,29 @@ def build_review(
     command: str = "review",
     facts: Mapping[str, Any] | None = None,
     warnings: Iterable[str] = (),
-    left_out: Mapping[str, int] | None = None,
     reword: Callable[[str], str] = str,
 ) -> Review:
     """The review of a model's predictions.
 
-    `facts` are further keys of the document. `left_out` counts, by column, the rows of unknown
-    group that were dropped before these were chosen. `reword` is applied to each warning.
+    `facts` are further keys of the document. `reword` is applied to each warning and doubt.
     """
     check_confidence(confidence)
     if attributes and rows.task.classes:
         positive_label(rows.task.classes, rows.task.pos_label)
-    left_out, certificate = {k: n for k, n in (left_out or {}).items() if n}, None
-    limited = [attribute for _, attribute in pair(constraints, attributes) if attribute]
+    certificate = None
     if constraints:
         options: dict[str, Any] = {"confidence": confidence, "min_group_size": min_group_size}
-        certificate = judge(rows, constraints, attributes, **options)
-        if limited:
-            added = {name: n + certificate.unknown.get(name, 0) for name, n in left_out.items()}
-            certificate = replace(certificate, unknown=certificate.unknown | added)
-    shown = [*attributes, *limited]
-    numbers = review_numbers(rows, shown, certificate, min_group_size=min_group_size, seed=seed)
-    for section in numbers["attributes"]:
-        dropped = max(left_out.get(name, 0) for name in (section["name"], *section["columns"]))
-        section["unknown"] += dropped
+        certificate = certify_outcomes(rows, constraints, attributes, **options)
+        certificate.doubts[:] = map(reword, certificate.doubts)
+    limited = [attribute for _, attribute in pair(constraints, attributes) if attribute]
+    numbers = review_numbers(rows, [*attributes, *limited], certificate, min_group_size)
+    found = certificate.warnings if certificate else cautions(rows, [], attributes, min_group_size)
     notes = [
         *warnings,
+        *([SEEN[rows.seen]] if rows.seen and not (certificate and certificate.doubts) else []),
         *review_text.cautions(numbers),
-        *empty_cells(limited),
-        *selection_caution(rows, constraints),
-        *material_losses(rows, constraints),
-        *(() if rows.task.classes else wider_gaps(rows, constraints, attributes, min_group_size)),
+        # The review's own caution says which gaps of decisions have widened.
+        *(note for note in found if not (rows.task.classes and note.startswith("Less fair"))),
     ]
     document = {
         "format_version": FORMAT_VERSION,
@@ -144,6 +135,7 @@ def build_review(
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "seed": seed,
         "positive": None if rows.task.pos_label is None else str(rows.task.pos_label),
+        "favorable": None if rows.task.favorable is None else str(rows.task.favorable_label),
         "sensitive": [column.name for column in columns_of(attributes)],
         "warnings": [*map(reword, dict.fromkeys(notes))],
         **numbers,

@@ -1,6 +1,6 @@
 """Each group's figures in a review, with 95% intervals.
 
-A figure maps `model`, and with two models `unpruned` and `change`, to an `Estimate`.
+A figure maps `model`, and with two models `unpruned` and `change`, to an `Interval`.
 """
 
 from collections.abc import Callable, Mapping
@@ -9,21 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.metrics.bootstrap import CONFIDENCE, UNDEFINED, Estimate
-from fairtrim.metrics.confusion import CELLS, confusion
-from fairtrim.metrics.estimates import Design
-from fairtrim.metrics.intervals import Ends, ratio, wilson, z_score
-from fairtrim.metrics.limits import RATES
+from fairtrim.metrics.confusion import CELLS, confusion, rate_rows
+from fairtrim.metrics.estimates import Sampling
+from fairtrim.metrics.intervals import SHOWN_ALPHA, Ends, Interval, ratio, wilson, z_score
 from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.metrics.scores import Score, binary_auc, weighted_mean
 from fairtrim.rows.attributes import Attribute
 
-#: Of each end of an interval.
-ALPHA = (1 - CONFIDENCE) / 2
+RATES = ("selection_rate", "tpr", "fpr", "precision", "error_rate")
 #: A group below this share of the rows is marked.
 RARE = 0.02
 
-Figure = dict[str, Estimate]
+Figure = dict[str, Interval]
 
 
 def sides_of(rows: Outcomes) -> dict[str, Predictions]:
@@ -33,11 +30,11 @@ def sides_of(rows: Outcomes) -> dict[str, Predictions]:
 
 def group_table(rows: Outcomes, attribute: Attribute, judged: NDArray) -> list[dict[str, Any]]:
     """An entry for each group that has rows."""
-    design = Design(rows.weights, rows.units, attribute.codes, len(attribute.groups))
+    sampling = Sampling.of(rows, attribute.codes, len(attribute.groups))
     sizes, shares = attribute.totals(rows.weights > 0), attribute.totals(rows.weights)
     shares = shares / (shares.sum() or 1)
     columns = (_class_columns if rows.task.classes else _value_columns)(
-        rows, attribute, design, judged
+        rows, attribute, sampling, judged
     )
     names, labels = attribute.texts, attribute.labels
     return [
@@ -54,20 +51,20 @@ def group_table(rows: Outcomes, attribute: Attribute, judged: NDArray) -> list[d
     ]
 
 
-def rate_figures(rows: Outcomes, design: Design, name: str) -> list[Figure]:
+def rate_figures(rows: Outcomes, sampling: Sampling, name: str) -> list[Figure]:
     """One of `RATES` in each group."""
-    terms = {s: RATES[name](rows.actual, rows.selected(p)) for s, p in sides_of(rows).items()}
-    ends = {side: share_ends(design, *own) for side, own in terms.items()}
+    terms = {s: rate_rows(name, rows.actual, rows.selected(p)) for s, p in sides_of(rows).items()}
+    ends = {side: share_ends(sampling, *own) for side, own in terms.items()}
     if rows.reference:
-        value, low, high = design.change(terms["unpruned"], terms["model"]).ends(ALPHA)
+        value, low, high = sampling.change(terms["unpruned"], terms["model"]).ends(SHOWN_ALPHA)
         ends["change"] = value, np.fmax(low, -1), np.fmin(high, 1)
     return _by_group(ends)
 
 
-def share_ends(design: Design, hits: NDArray, among: NDArray | bool = True) -> Ends:
+def share_ends(sampling: Sampling, hits: NDArray, among: NDArray | bool = True) -> Ends:
     """A rate with Wilson's interval."""
-    share = design.share(hits, among)
-    return wilson(share.value, share.rows, z_score(ALPHA), correction=0)
+    share = sampling.share(hits, among)
+    return wilson(share.value, share.rows, z_score(SHOWN_ALPHA), correction=0)
 
 
 def probability_figures(rows: Outcomes, among: Any = slice(None)) -> dict[str, Figure]:
@@ -95,12 +92,12 @@ def probability_figures(rows: Outcomes, among: Any = slice(None)) -> dict[str, F
     return figures
 
 
-def estimates_in(ends: Ends) -> list[Estimate]:
-    return [Estimate(*each) for each in np.transpose(ends).tolist()]
+def intervals_in(ends: Ends) -> list[Interval]:
+    return [Interval(*each) for each in np.transpose(ends).tolist()]
 
 
 def _class_columns(
-    rows: Outcomes, attribute: Attribute, design: Design, judged: NDArray
+    rows: Outcomes, attribute: Attribute, sampling: Sampling, judged: NDArray
 ) -> dict[str, list[Any]]:
     n_groups = len(attribute.groups)
     selected = {side: rows.selected(said) for side, said in sides_of(rows).items()}
@@ -109,14 +106,17 @@ def _class_columns(
         for side, own in selected.items()
     }
     columns: dict[str, list[Any]] = {
-        "base_rate": estimates_in(share_ends(design, rows.actual)),
+        "base_rate": intervals_in(share_ends(sampling, rows.actual)),
         "counts": [
             {side: dict(zip(CELLS, map(int, own[n]), strict=True)) for side, own in counts.items()}
             for n in range(n_groups)
         ],
-        **{name: rate_figures(rows, design, name) for name in RATES},
+        **{name: rate_figures(rows, sampling, name) for name in RATES},
         "impact_ratio": _by_group(
-            {side: _impact(share_ends(design, own), judged) for side, own in selected.items()}
+            {
+                side: _impact(share_ends(sampling, rows.favored(said)), judged)
+                for side, said in sides_of(rows).items()
+            }
         ),
     }
     order = np.argsort(attribute.codes, kind="stable")
@@ -126,15 +126,15 @@ def _class_columns(
     if rows.reference:
         old, new = selected.values()
         flips = {"flipped": old != new, "to_positive": new & ~old, "to_negative": old & ~new}
-        columns |= {name: estimates_in(share_ends(design, own)) for name, own in flips.items()}
+        columns |= {name: intervals_in(share_ends(sampling, own)) for name, own in flips.items()}
     return columns
 
 
 def _value_columns(
-    rows: Outcomes, attribute: Attribute, design: Design, judged: NDArray
+    rows: Outcomes, attribute: Attribute, sampling: Sampling, judged: NDArray
 ) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {
-        "mean_label": estimates_in(design.mean(rows.labels).ends(ALPHA))
+        "mean_label": intervals_in(sampling.mean(rows.labels).ends(SHOWN_ALPHA))
     }
     for name, of in (
         ("mean_prediction", np.asarray),
@@ -143,7 +143,9 @@ def _value_columns(
         values = {side: of(said.decisions) for side, said in sides_of(rows).items()}
         if rows.reference:
             values["change"] = values["model"] - values["unpruned"]
-        columns[name] = _by_group({side: design.mean(v).ends(ALPHA) for side, v in values.items()})
+        columns[name] = _by_group(
+            {side: sampling.mean(v).ends(SHOWN_ALPHA) for side, v in values.items()}
+        )
     return columns
 
 
@@ -156,17 +158,17 @@ def _impact(rates: Ends, judged: NDArray) -> Ends:
 
 
 def _by_group(ends: Mapping[str, Ends]) -> list[Figure]:
-    sides = map(estimates_in, ends.values())
+    sides = map(intervals_in, ends.values())
     return [dict(zip(ends, group, strict=True)) for group in zip(*sides, strict=True)]
 
 
-def _normal(score: Score, samples: list[NDArray], units: NDArray | None, least: float) -> Estimate:
+def _normal(score: Score, samples: list[NDArray], units: NDArray | None, least: float) -> Interval:
     """A normal interval, to which each of some independent samples adds its own variance."""
     if np.isnan(score.value):
-        return UNDEFINED
+        return Interval(np.nan, np.nan, np.nan)
     terms = [score.influence[own] for own in samples]
     if units is not None and all(len(own) > 1 for own in terms):
         terms = [np.bincount(units, score.influence)]
     variance = sum(own @ own * n / (n - 1) if (n := len(own)) > 1 else np.inf for own in terms)
-    reach = z_score(ALPHA) * np.sqrt(variance)
-    return Estimate(score.value, max(score.value - reach, least), min(score.value + reach, 1))
+    reach = z_score(SHOWN_ALPHA) * np.sqrt(variance)
+    return Interval(score.value, max(score.value - reach, least), min(score.value + reach, 1))

@@ -47,7 +47,7 @@ def model_facts(
         "decision_threshold": task.threshold,
         "costs": {side: _costs(own, sample) for side, own in sides.items()},
     }
-    made = _made(model)
+    made = made_by_fairtrim(model)
     facts["uses_groups"] = getattr(made, "uses_groups_", None)
     if hasattr(made, "kept_indices_"):
         facts["pruning"] = {
@@ -69,10 +69,10 @@ def model_facts(
     return facts
 
 
-def _made(model: Any) -> Any:
-    """The object that fairtrim returned, if a wrapper has since been put around it."""
-    is_ours = hasattr(model, "kept_indices_") or hasattr(model, "n_bytes_")
-    return model if is_ours else peel(model).members[0].estimator
+def made_by_fairtrim(model: Any) -> Any:
+    """The pruned or compressed model, out of any wrapper that was put around it; or None."""
+    found = (model, peel(model).members[0].estimator)
+    return next((m for m in found if hasattr(m, "kept_indices_") or hasattr(m, "n_bytes_")), None)
 
 
 def _costs(model: Any, X: Any) -> dict[str, Any]:

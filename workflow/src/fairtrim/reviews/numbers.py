@@ -12,22 +12,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.metrics.bootstrap import CONFIDENCE, GAPS, SCORES, Comparison, Estimate, compare
 from fairtrim.metrics.certificate import Certificate
+from fairtrim.metrics.confusion import confusion
 from fairtrim.metrics.constraint import Constraint
 from fairtrim.metrics.definitions import why_undefined
 from fairtrim.metrics.degenerate import gave_up
-from fairtrim.metrics.estimates import Design
-from fairtrim.metrics.limits import LIMITS, REGRESSION
-from fairtrim.metrics.measurement import judged_groups, measure
+from fairtrim.metrics.estimates import Sampling
+from fairtrim.metrics.gap_change import gap_change
+from fairtrim.metrics.intervals import SHOWN_ALPHA, SHOWN_CONFIDENCE, Interval
+from fairtrim.metrics.measurement import judged_groups, measurable, measure
 from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.metrics.scores import SCORERS, loss
-from fairtrim.metrics.tally import confusions, tally_outcomes
+from fairtrim.metrics.table import LIMITS
 from fairtrim.reviews.groups import (
-    ALPHA,
     Figure,
-    estimates_in,
     group_table,
+    intervals_in,
     probability_figures,
     rate_figures,
     share_ends,
@@ -42,9 +42,7 @@ def review_numbers(
     rows: Outcomes,
     attributes: Sequence[Attribute],
     certificate: Certificate | None,
-    *,
     min_group_size: float,
-    seed: int,
 ) -> dict[str, Any]:
     """The verdict, `metrics`, `attributes`, `groups` and `calibration` of a review.
 
@@ -59,11 +57,11 @@ def review_numbers(
         with suppress(ValueError):  # too many groups
             crossed = [each for each in [cross(columns)] if each.groups]
     shown = {each.name: each for each in (*columns, *attributes, *crossed)}
-    sections = {name: _section(rows, each, min_group_size, seed) for name, each in shown.items()}
+    sections = {name: _section(rows, each, min_group_size) for name, each in shown.items()}
     main = sections[crossed[0].name] if crossed else {"gaps": {}, "undefined": {}, "groups": []}
-    metrics = _scores(rows, seed)
+    metrics = _scores(rows)
     has_positive = rows.task.positive is not None
-    limits = _limits(certificate, metrics, sections) if certificate else []
+    limits = _limits(certificate) if certificate else []
     return plain(
         {
             "status": certificate and certificate.status,
@@ -71,7 +69,7 @@ def review_numbers(
             "certificate": certificate and certificate_numbers(certificate),
             "limits": limits,
             "one_class": certificate.one_class if certificate else gave_up(rows, []),
-            "confidence": CONFIDENCE,
+            "confidence": SHOWN_CONFIDENCE,
             "min_group_size": min_group_size,
             "task": rows.task.kind,
             "weighted": np.ptp(rows.weights[rows.weights > 0]) > 0,
@@ -92,15 +90,14 @@ def review_numbers(
 def certificate_numbers(certificate: Certificate) -> dict[str, Any]:
     """A certificate in JSON's types."""
     found = {"verdict": certificate.verdict, "rows_needed": certificate.rows_needed}
-    table = certificate.table.to_dict("records")
-    return plain(
-        vars(certificate) | found | {"table": table, "limits": _limits(certificate, {}, {})}
-    )
+    table = [finding._asdict() for finding in certificate.findings]
+    fields = {name: value for name, value in vars(certificate).items() if name != "findings"}
+    return plain(fields | found | {"table": table, "limits": _limits(certificate)})
 
 
 def plain(value: Any) -> Any:
     """In JSON's types. A number that is undefined or infinite is None."""
-    if isinstance(value, Estimate):
+    if isinstance(value, Interval):
         return plain(value._asdict()) if np.isfinite(value.value) else None
     if isinstance(value, Mapping):
         return {key if isinstance(key, str) else str(key): plain(v) for key, v in value.items()}
@@ -115,13 +112,12 @@ def plain(value: Any) -> Any:
     return value if isinstance(value, str | int | None) else str(value)
 
 
-def _scores(rows: Outcomes, seed: int) -> dict[str, Figure]:
+def _scores(rows: Outcomes) -> dict[str, Figure]:
     """The metrics over all rows."""
-    design = Design(rows.weights, rows.units)
+    sampling = Sampling.of(rows)
     if not rows.task.classes:
         return {name: _linearised(rows, name) for name in ("rmse", "r2")}
-    compared = compare(tally_outcomes(rows), 1, seed)
-    metrics = {name: _figure(rows, compared[name]) for name in SCORES}
+    metrics = {name: _linearised(rows, name) for name in ("accuracy", "balanced_accuracy")}
     if rows.has_scores:
         metrics |= {name: _linearised(rows, name) for name in ("auc", "log_loss")}
     if rows.task.positive is not None:
@@ -130,10 +126,10 @@ def _scores(rows: Outcomes, seed: int) -> dict[str, Figure]:
             of_positive.pop("auc", None)
         metrics |= of_positive
         rates = {"selection_rate": "selection_rate", "recall": "tpr", "precision": "precision"}
-        metrics |= {name: rate_figures(rows, design, rate)[0] for name, rate in rates.items()}
+        metrics |= {name: rate_figures(rows, sampling, rate)[0] for name, rate in rates.items()}
     if rows.reference:
         changed = rows.model.decisions != rows.reference.decisions
-        metrics["flipped"] = {"model": estimates_in(share_ends(design, changed))[0]}
+        metrics["flipped"] = {"model": intervals_in(share_ends(sampling, changed))[0]}
     return metrics
 
 
@@ -141,40 +137,29 @@ def _linearised(rows: Outcomes, name: str) -> Figure:
     """One of `SCORERS`."""
     figure = _measured(rows, name)
     if rows.reference:
-        (lost,) = estimates_in(
-            Design(rows.weights, rows.units).linearised(*loss(name, rows)).ends(ALPHA)
-        )
+        (lost,) = intervals_in(Sampling.of(rows).linearised(*loss(name, rows)).ends(SHOWN_ALPHA))
         figure["change"] = lost.negated() if SCORERS[name][1] else lost
     return figure
 
 
 def _measured(rows: Outcomes, name: str, *groups: Any) -> Figure:
     return {
-        side: Estimate(*measure(name, replace(rows, model=said), *groups).interval(ALPHA))
+        side: Interval(*measure(name, replace(rows, model=said), *groups).interval(SHOWN_ALPHA))
         for side, said in sides_of(rows).items()
     }
 
 
-def _figure(rows: Outcomes, compared: Comparison) -> Figure:
-    if rows.reference is None:
-        return {"model": compared.model}
-    return dict(zip(("unpruned", "model", "change"), compared, strict=True))
-
-
-def _section(
-    rows: Outcomes, attribute: Attribute, min_group_size: float, seed: int
-) -> dict[str, Any]:
+def _section(rows: Outcomes, attribute: Attribute, min_group_size: float) -> dict[str, Any]:
     """One attribute's gaps and groups."""
-    judged = judged_groups(rows, attribute, min_group_size)
+    judged, reasons = judged_groups(rows, attribute, min_group_size), {}
+    names = [name for name in measurable(rows) if "groups" in LIMITS[name].needs]
+    gaps = {name: _measured(rows, name, attribute, judged) for name in names}
     if rows.task.classes:
-        counted = tally_outcomes(rows, attribute)
-        compared = compare(counted, min_group_size, seed)
-        gaps = {name: _figure(rows, compared[name]) for name in GAPS}
-        counts = confusions(counted.decisions[0])[1]
+        for name in names if rows.reference else ():
+            gaps[name]["change"] = gap_change(name, rows, attribute, judged, SHOWN_ALPHA)
+        groups = attribute.codes + 1, len(attribute.groups) + 1
+        counts = confusion(rows.actual, rows.selected(rows.model), *groups, rows.weights)[1:]
         reasons = why_undefined(counts, attribute.texts, None, min_group_size)
-    else:
-        names = [n for n, of in LIMITS.items() if of.tasks == REGRESSION and "groups" in of.needs]
-        gaps, reasons = {name: _measured(rows, name, attribute, judged) for name in names}, {}
     return {
         "name": attribute.name,
         "columns": [column.name for column in columns_of([attribute])],
@@ -185,22 +170,14 @@ def _section(
     }
 
 
-def _limits(
-    certificate: Certificate, metrics: Mapping[str, Figure], sections: Mapping[str, Any]
-) -> list[dict[str, Any]]:
-    """The certificate's rows. Judged by their estimates, they have the review's own intervals."""
+def _limits(certificate: Certificate) -> list[dict[str, Any]]:
+    """The certificate's rows."""
     limits = []
-    for row in certificate.table.itertuples():
+    for row in certificate.findings:
         constraint, estimate = (
             Constraint(row.metric, row.limit),
-            Estimate(row.value, row.low, row.high),
+            Interval(row.value, row.low, row.high),
         )
-        if certificate.confidence is None:
-            figures = sections[row.attribute]["gaps"] if row.attribute in sections else metrics
-            if row.metric in figures:
-                estimate = figures[row.metric]["model"]
-            elif (score := row.metric.removesuffix("_loss")) in SCORES and metrics:
-                estimate = metrics[score]["change"].negated()
         low, high = constraint.span
         limits.append(
             {
@@ -227,7 +204,7 @@ def _calibration(rows: Outcomes, model: Predictions) -> dict[str, Any]:
         np.bincount(bins, rows.weights * v, _BINS) for v in (1, scores, rows.actual)
     )
     sizes = np.bincount(bins[rows.weights > 0], minlength=_BINS)
-    observed = estimates_in(share_ends(Design(rows.weights, rows.units, bins, _BINS), rows.actual))
+    observed = intervals_in(share_ends(Sampling.of(rows, bins, _BINS), rows.actual))
     return {
         "expected_error": abs(said - seen).sum() / weight.sum(),
         "bins": [

@@ -7,7 +7,7 @@ from fairtrim.common.messages import listed
 from fairtrim.display.palette import metric_title
 from fairtrim.display.words import counted
 from fairtrim.metrics.constraint import in_words
-from fairtrim.metrics.limits import LIMITS
+from fairtrim.metrics.table import LIMITS
 
 Review = Mapping[str, Any]
 _TITLES = {"flipped": "Changed decisions", "base_rate": "Positive labels"}

@@ -51,16 +51,6 @@ class Attribute:
         return replace(self, codes=self.codes[rows], parts=parts)
 
 
-def read_attributes(
-    sensitive_features: Any, n_rows: int, attributes: str = "crossed"
-) -> list[Attribute]:
-    """The attributes that limits apply to; none without `sensitive_features`."""
-    from fairtrim.rows.columns import as_columns  # pandas, which a study's jobs do without
-
-    columns = [] if sensitive_features is None else as_columns(sensitive_features, n_rows)
-    return arrange(columns, attributes)
-
-
 def arrange(columns: Sequence[Attribute], attributes: str) -> list[Attribute]:
     """The columns' crossing, each column, or both: the columns and then their crossing."""
     if not isinstance(attributes, str) or attributes not in ATTRIBUTES:
@@ -75,7 +65,7 @@ def columns_of(attributes: Sequence[Attribute]) -> list[Attribute]:
     return list({c.name: c for each in attributes for c in each.parts or (each,)}.values())
 
 
-def cross(columns: Sequence[Attribute]) -> Attribute:
+def cross(columns: Sequence[Attribute], *, limited: bool = True) -> Attribute:
     """One group for each combination that occurs. It is unknown where any column is."""
     if len(columns) == 1:
         return columns[0]
@@ -85,7 +75,8 @@ def cross(columns: Sequence[Attribute]) -> Attribute:
     for column in columns:
         keys = numbers * len(column.groups) + column.codes[known]
         _, first, numbers = np.unique(keys, return_index=True, return_inverse=True)
-    check_group_count(name, len(first))
+    if limited:
+        check_group_count(name, len(first))
     codes = np.full(len(known), -1)
     codes[known] = numbers
     cells = tuple(zip(*(column.codes[known][first].tolist() for column in columns), strict=True))

@@ -10,14 +10,25 @@ from numpy.typing import NDArray
 
 from fairtrim.common.messages import listed, unknown
 from fairtrim.rows.attributes import CROSS, Attribute, check_group_count, cross
-from fairtrim.rows.positive_label import is_evident as is_evident
-from fairtrim.rows.positive_label import positive_label as positive_label
-from fairtrim.rows.positive_label import reaches as reaches
+from fairtrim.rows.task import Task
 
+#: Cubes of weights within 2 to the power of ± this stay far inside the range of a float.
 _WIDEST_EXPONENT = 50
 
 
-def as_labels(values: Any, name: str, n_rows: int | None = None) -> NDArray:
+def read_labels(values: Any, name: str, task: Task, n_rows: int, may_lack: bool = False) -> NDArray:
+    """Each row's class number, or its value in regression. One that is missing is −1, or NaN."""
+    labels = as_labels(values, name, n_rows, may_lack)
+    known = ~pd.isna(labels)
+    found = np.full(n_rows, -1 if task.classes else np.nan)
+    if known.any() and task.classes:
+        found[known] = label_numbers(labels[known], task.classes, name)
+    elif known.any():
+        found[known] = as_numbers(labels[known], name)
+    return found
+
+
+def as_labels(values: Any, name: str, n_rows: int | None = None, may_lack: bool = False) -> NDArray:
     """One label per row, from a list, an array, a Series or a single column."""
     labels = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
     if labels.ndim == 2 and labels.shape[1] == 1:
@@ -25,7 +36,7 @@ def as_labels(values: Any, name: str, n_rows: int | None = None) -> NDArray:
     if labels.ndim != 1:
         raise ValueError(f"{name} must be one column, and has shape {labels.shape}.")
     _check_length(name, len(labels), n_rows)
-    if missing := pd.isna(labels).sum():
+    if not may_lack and (missing := pd.isna(labels).sum()):
         raise ValueError(f"{name} is missing in {missing} of {len(labels)} rows.")
     return labels
 
@@ -82,20 +93,14 @@ def _in_pandas(values: Any) -> Any:
 
 
 def as_groups(sensitive_features: Any, n_rows: int) -> tuple[NDArray, list[Any]]:
-    """Each row's group number, and the groups in order. Several columns are crossed."""
+    """Each row's group number, and the groups in order. Every row must have one."""
     crossed = cross(as_columns(sensitive_features, n_rows))
-    check_known([crossed])
-    return crossed.codes, list(crossed.groups)
-
-
-def check_known(attributes: Sequence[Attribute]) -> None:
-    """Refuse rows whose group is unknown."""
-    missing = np.any([attribute.codes < 0 for attribute in attributes], axis=0)
-    if missing.any():
+    if missing := np.count_nonzero(crossed.codes < 0):
         raise ValueError(
-            f"sensitive_features is missing in {missing.sum()} of {len(missing)} rows. "
+            f"sensitive_features is missing in {missing} of {n_rows} rows. "
             "Drop those rows, or give them a group of their own."
         )
+    return crossed.codes, list(crossed.groups)
 
 
 def check_aligned(**inputs: Any) -> None:
@@ -156,11 +161,6 @@ def as_numbers(values: Any, name: str, n_rows: int | None = None) -> NDArray:
     if not np.isfinite(numbers).all():
         raise ValueError(f"{name} must be finite.")
     return numbers
-
-
-def as_units(units: Any, n_rows: int) -> NDArray | None:
-    """Each row's unit, such as its person, as a number from 0."""
-    return None if units is None else pd.factorize(as_labels(units, "units", n_rows))[0]
 
 
 def _check_length(name: str, length: int, n_rows: int | None) -> None:

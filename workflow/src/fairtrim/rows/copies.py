@@ -27,6 +27,8 @@ class Repeats:
     count: int
     #: Whether they are too many, and agree too well, to be different people.
     are_copies: bool
+    #: Whether they agree as well, in a table whose rows hardly ever repeat by chance.
+    are_beyond_doubt: bool
 
 
 def find_repeats(features: pd.DataFrame, label: NDArray, first_test_row: int = 0) -> Repeats | None:
@@ -41,16 +43,30 @@ def find_repeats(features: pd.DataFrame, label: NDArray, first_test_row: int = 0
         return len(numbers) - int(numbers.max()) - 1
 
     n_rows = len(features) - first_test_row
-    alike = _row_numbers(column.to_numpy() for _, column in features.items())
+    alike = _row_numbers(_values(features))
     numbers = _row_numbers([alike, label])
     if (found := count(numbers)) <= _NOTABLE * n_rows:
         return None
-    columns = [label, *(column.to_numpy() for _, column in features.items())]
+    columns = [label, *_values(features)]
     by_chance = count(_row_numbers(map(np.random.default_rng(0).permutation, columns)))
     excess, room = found - by_chance, n_rows - by_chance
     if excess <= max(_NOTABLE * room, 4 * np.sqrt(by_chance)):
         return None
-    return Repeats(numbers, found, excess >= _MANY * room and found >= _SAME_LABEL * count(alike))
+    agree = found >= _SAME_LABEL * count(alike)
+    are_many, are_unlikely = excess >= _MANY * room, by_chance <= _NOTABLE * found
+    return Repeats(numbers, found, bool(agree and are_many), bool(agree and are_unlikely))
+
+
+def copies_in_both(features: pd.DataFrame, label: NDArray, first_test_row: int) -> NDArray:
+    """Which rows before `first_test_row` have a copy from there on."""
+    repeats = find_repeats(features, label, first_test_row)
+    if repeats and (repeats.are_copies or repeats.are_beyond_doubt):
+        return np.isin(repeats.numbers[:first_test_row], repeats.numbers[first_test_row:])
+    # Where few rows differ, chance explains every repeat, but not one table given twice.
+    is_twice = len(label) == 2 * first_test_row and np.array_equal(
+        *np.sort(_row_numbers([label, *_values(features)]).reshape(2, -1))
+    )
+    return np.full(first_test_row, is_twice)
 
 
 def split_warning(repeats: Repeats) -> str:
@@ -66,6 +82,10 @@ def split_warning(repeats: Repeats) -> str:
         f"{found}, and may land on both sides of a split. If they are copies of one case, every "
         "score is too good: remove them, or name the column that identifies a case as `split_by`."
     )
+
+
+def _values(features: pd.DataFrame) -> Iterable[NDArray]:
+    return (column.to_numpy() for _, column in features.items())
 
 
 def _row_numbers(columns: Iterable[NDArray]) -> NDArray:

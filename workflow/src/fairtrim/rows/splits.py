@@ -21,10 +21,16 @@ def strata_of(labels: NDArray, groups: NDArray | None) -> NDArray:
     return labels.astype(np.intp) * (int(groups.max()) + 1) + groups
 
 
-def stratified_share(strata: NDArray, share: float, rng: np.random.Generator) -> NDArray:
-    """A random mask that takes `share` of every stratum, to within one row."""
+def stratified_share(
+    strata: NDArray, share: float, rng: np.random.Generator, units: NDArray | None = None
+) -> NDArray:
+    """A random mask that takes `share` of every stratum, to within one row.
+
+    With `units` it takes whole units, each of which counts in the stratum of its first row.
+    """
+    strata, spread = _by_unit(strata, units)
     quota = np.floor(np.arange(len(strata) + 1) * share + rng.random())
-    return (np.diff(quota) > 0)[_places(strata, rng)]
+    return (np.diff(quota) > 0)[_places(strata, rng)][spread]
 
 
 def assign_roles(
@@ -43,10 +49,7 @@ def assign_roles(
     With `kfold`, each run of `folds` splits tests every row once. Rows of one unit share a role,
     and a unit counts in the stratum of its first row.
     """
-    spread: NDArray | slice = slice(None)
-    if units is not None:
-        _, first, spread = np.unique(units, return_index=True, return_inverse=True)
-        strata = strata[first]
+    strata, spread = _by_unit(strata, units)
     rng = np.random.default_rng(derive_seed(seed, split))
     if scheme == "kfold":
         repeat, fold = divmod(split, folds)
@@ -62,6 +65,14 @@ def assign_roles(
         if role not in roles:
             raise ValueError(f"{len(roles)} rows or units leave none for the role {ROLES[role]!r}.")
     return roles[spread]
+
+
+def _by_unit(strata: NDArray, units: NDArray | None) -> tuple[NDArray, NDArray | slice]:
+    """The stratum of each unit, and each row's unit."""
+    if units is None:
+        return strata, slice(None)
+    _, first, spread = np.unique(units, return_index=True, return_inverse=True)
+    return strata[first], spread
 
 
 def _places(strata: NDArray, rng: np.random.Generator) -> NDArray:

@@ -7,7 +7,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtrim.common.messages import listed
 from fairtrim.rows.positive_label import is_evident, positive_label, reaches
+
+#: "About 5%" is from 4% to 6%, and "about half" is from 47% to 53%.
+_SHARE_LEEWAY, _MOST_LEEWAY = 0.2, 0.03
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Task:
         What the model was fitted to pay for an error on each class.
     class_factors : tuple of float or None
         Multiply "balanced" weights, for a model whose classes were given unequal shares.
+    favorable_label : object
+        The outcome that people want. None until the user has named it.
 
     Examples
     --------
@@ -41,6 +47,7 @@ class Task:
     threshold: float | None = None
     class_weight: Literal["balanced"] | tuple[float, ...] | None = None
     class_factors: tuple[float, ...] | None = None
+    favorable_label: Any = None
 
     @property
     def kind(self) -> Literal["binary", "multiclass", "regression"]:
@@ -53,7 +60,17 @@ class Task:
         """The position of `pos_label` among the classes."""
         return self.classes.index(self.pos_label) if self.pos_label in self.classes else None
 
-    def settled(self, decision_threshold: float | None = None, pos_label: Any = None) -> "Task":
+    @property
+    def favorable(self) -> int | None:
+        """The position of `favorable_label` among the classes."""
+        return None if self.favorable_label is None else self.classes.index(self.favorable_label)
+
+    def settled(
+        self,
+        decision_threshold: float | None = None,
+        pos_label: Any = None,
+        favorable_label: Any = None,
+    ) -> "Task":
         """This task with the user's arguments, which must not contradict its threshold.
 
         `pos_label` stays None if it is not named, not evident, and not needed for a threshold.
@@ -75,28 +92,53 @@ class Task:
                 raise ValueError(
                     f"decision_threshold needs two classes; the model has {len(self.classes)}."
                 )
+        if label is None and self.classes and not is_evident(self.classes):
+            label = favorable_label if favorable_label in self.classes else None
         if self.classes and (
             label is not None or threshold is not None or is_evident(self.classes)
         ):
             label = positive_label(self.classes, label)
             label = next((known for known in self.classes if known == label), label)
-        return replace(self, threshold=threshold, pos_label=label)
+        wanted = self.favorable_label if favorable_label is None else favorable_label
+        if wanted is not None:
+            if wanted not in self.classes:
+                raise ValueError(
+                    f"favorable_label={wanted!r} is none of the model's classes: "
+                    f"{listed(self.classes) or 'it predicts a number'}."
+                )
+            wanted = self.classes[self.classes.index(wanted)]
+        return replace(self, threshold=threshold, pos_label=label, favorable_label=wanted)
 
     def selecting(self, share: float, scores: NDArray, weights: NDArray) -> "Task":
         """This task with the threshold that selects as nearly `share` of some rows as ties allow.
 
         `scores` are their probabilities, of shape (rows, classes), or of `pos_label` alone.
         """
-        if not isinstance(share, Real) or not 0 < float(share) < 1:
-            raise ValueError(f"select_top must be between 0 and 1, not {share!r}.")
-        if self.kind != "binary":
-            raise ValueError("select_top needs a model of two classes.")
-        task = self.settled(pos_label=positive_label(self.classes, self.pos_label))
+        task = self.checked_for_share(share)
         own = scores if scores.ndim == 1 else scores[:, task.positive]
         values, ranks = np.unique(-own.astype(float), return_inverse=True)
         selected = np.bincount(ranks, weights).cumsum() / weights.sum()
         last = int(abs(selected - share).argmin())
         return replace(task, threshold=-float(values[last : last + 2].mean()))
+
+    def checked_for_share(self, share: float) -> "Task":
+        """This task with a positive label, if `share` of the rows can be selected for it."""
+        if not isinstance(share, Real) or not 0 < float(share) < 1:
+            raise ValueError(f"select_top must be between 0 and 1, not {share!r}.")
+        if self.kind != "binary":
+            raise ValueError("select_top needs a model of two classes.")
+        return self.settled(pos_label=positive_label(self.classes, self.pos_label))
+
+    def share_missed(self, share: float, scores: NDArray, weights: NDArray) -> str | None:
+        """Why the threshold does not select about `share` of these rows, if it does not."""
+        selected = np.average(self.decide(scores) == self.positive, weights=weights)
+        leeway = min(_SHARE_LEEWAY * min(share, 1 - share), _MOST_LEEWAY)
+        if abs(selected - share) <= leeway + weights.max() / weights.sum():
+            return None
+        return (
+            f"select_top={share:g} cannot be met: so many rows have the same score that the "
+            f"nearest threshold selects {selected:.1%}."
+        )
 
     def decide(self, scores: NDArray) -> NDArray:
         """Each row's class number, from probabilities of shape (rows, classes).

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.metrics.certificate import judge
+from fairtrim.metrics.certification import certify_outcomes
 from fairtrim.metrics.constraint import Constraint, in_words, pair
-from fairtrim.metrics.limits import LIMITS
 from fairtrim.metrics.outcomes import Outcomes, Predictions
+from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.attributes import Attribute
 from fairtrim.rows.task import Task
 from fairtrim.study.tested import Tested
@@ -44,10 +44,10 @@ def check_bounds(
     checks = []
     for constraint, pruning in stated.items():
         given = outcomes, [constraint], groups
-        found = judge(*given, confidence=None, min_group_size=least)
+        found = certify_outcomes(*given, confidence=None, min_group_size=least)
         status = "met" if found.status == "met" else "not_met"
         if status != "met" and not found.one_class and found.table["value"].notna().all():
-            sure = judge(*given, confidence=_CONFIDENCE, min_group_size=least)
+            sure = certify_outcomes(*given, confidence=_CONFIDENCE, min_group_size=least)
             status = "not_met" if sure.status == "not_met" else "within_noise"
         # The worst row, which is a single column's if its group was split into small cells.
         worst = found.table.iloc[np.argmin(constraint.room(found.table["value"].to_numpy(float)))]

@@ -53,10 +53,11 @@ def merge_rows(votes: Votes) -> Votes:
     rows = np.flatnonzero(votes.weights)
     _, first, merged = np.unique(keys[rows], return_index=True, return_inverse=True)
     weights = votes.weights[rows]
+    squares = weights**2 if votes.squared_weights is None else votes.squared_weights[rows]
     return replace(
         votes.take(rows[first]),
         weights=np.bincount(merged, weights),
-        squared_weights=None if (weights == 1).all() else np.bincount(merged, weights**2),
+        squared_weights=None if (squares == 1).all() else np.bincount(merged, squares),
     )
 
 

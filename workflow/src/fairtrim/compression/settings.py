@@ -1,28 +1,28 @@
 """What a user asks of a compression, checked before any work is done."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
-from fairtrim.bounds.goal import BOUNDED_RATES
 from fairtrim.common.messages import unknown
 from fairtrim.compression.compressor import FEWEST_NODES, most_nodes
-from fairtrim.metrics.certificate import check_confidence
+from fairtrim.metrics.certification import check_confidence
 from fairtrim.metrics.constraint import Constraint, check_measurable
-from fairtrim.metrics.limits import LIMITS
+from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.budget import Budget
 from fairtrim.rows.task import Task
 
-#: The budget without one, and the largest model that is tried for a limit on the loss.
+#: The budget without one, which is about a kilobyte in C; and the largest model that is tried for
+#: a limit on the loss. More than 1,024 nodes rarely predict better.
 USUAL_NODES, LARGEST_TRIED = 256, 2048
 #: The tables of one split on a number: an intercept, a tree, a split, a test and a step per output.
 _SPLIT_BYTES, _OUTPUT_BYTES = 7, 6
+#: What the C export takes with one output.
 _MOST_BYTES_A_NODE = 4
-_GAPS = tuple(name for name, limit in LIMITS.items() if "groups" in limit.needs)
+_GAPS = tuple(name for name, each in LIMITS.items() if "groups" in each.needs)
 
 
 @dataclass(frozen=True)
-class Request:
+class Settings:
     """The arguments of `fairtrim.compress` that are not rows."""
 
     task: Task
@@ -45,20 +45,16 @@ class Request:
                     "constraints={'accuracy_loss': 0.005}."
                 )
         if self.select_top is not None:
-            if not isinstance(self.select_top, Real) or not 0 < float(self.select_top) < 1:
-                raise ValueError(f"select_top must be between 0 and 1, not {self.select_top!r}.")
-            if self.task.kind != "binary":
-                raise ValueError("select_top needs a model of two classes.")
-            self.task.settled(self.task.threshold or 0.5)  # asks for pos_label if it is unclear
+            self.task.checked_for_share(self.select_top)
         check_measurable([*self.constraints, *self.steered], self.task)
 
     @property
     def steered(self) -> list[Constraint]:
         """The constraints that moving the score can meet."""
-        steered = [each for each in self.constraints if each.metric in BOUNDED_RATES]
+        steered = [each for each in self.constraints if each.is_steered]
         if self.optimize and self.optimize not in [each.metric for each in steered]:
-            limit = LIMITS[self.optimize]
-            loosest = 0 if limit.side == "floor" else min(limit.most, 1e100)
+            metric = LIMITS[self.optimize]
+            loosest = 0 if metric.side == "floor" else min(metric.most, 1e100)
             steered.append(Constraint(self.optimize, loosest))
         if self.select_top and steered:
             steered.append(Constraint("selection_rate", (self.select_top, self.select_top)))

@@ -1,15 +1,18 @@
+from collections import namedtuple
+
 import numpy as np
 import pytest
 from fairlearn import metrics as fairlearn
 from sklearn.metrics import balanced_accuracy_score
 
-from fairtrim.metrics.bootstrap import compare
+from fairtrim.metrics.intervals import Interval
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.tally import tally_outcomes
+from fairtrim.reviews.numbers import review_numbers
 from fairtrim.rows.attributes import Attribute
 from fairtrim.rows.task import Task
 
 PARITY, ODDS = "demographic_parity_difference", "equalized_odds_difference"
+Comparison = namedtuple("Comparison", "unpruned model change")
 
 
 def compared(y, before, after, groups, weights=None, min_group_size=1, n_classes=2):
@@ -17,7 +20,17 @@ def compared(y, before, after, groups, weights=None, min_group_size=1, n_classes
     task = Task(tuple(range(n_classes)), 1)
     outcomes = Outcomes(task, y, weights, Predictions(after), Predictions(before))
     attribute = Attribute("group", groups, tuple(range(groups.max() + 1)))
-    return compare(tally_outcomes(outcomes, attribute), min_group_size, seed=0)
+    figures = review_numbers(outcomes, [attribute], None, min_group_size)["metrics"]
+    return {
+        name: Comparison(
+            *(
+                Interval(*(own[s] or dict.fromkeys("abc", np.nan)).values())
+                for s in Comparison._fields
+            )
+        )
+        for name, own in figures.items()
+        if "change" in own
+    }
 
 
 def rows(n, seed, n_groups=2, n_classes=2):
@@ -71,7 +84,7 @@ def test_intervals_are_those_of_resampling_the_rows(spread):
         (found[PARITY].model, mean(after, groups == 0) - mean(after, groups == 1)),
     ]:
         expected = np.quantile(drawn, [0.025, 0.975])
-        assert estimate[1:] == pytest.approx(expected, abs=0.06 * np.ptp(expected))
+        assert estimate[1:] == pytest.approx(expected, abs=0.12 * np.ptp(expected))
 
 
 @pytest.mark.parametrize("rates", [[0.3] * 6, [0.2, 0.3, 0.35, 0.3, 0.3, 0.25]])
@@ -98,6 +111,17 @@ def test_a_group_of_one_row_widens_the_interval_or_is_left_out():
     assert compared(y, before, after, groups, min_group_size=2)[ODDS].model == without
 
 
-def test_an_unchanged_model_changes_nothing_in_any_draw():
-    y, before, _, groups = rows(200, 3)
-    assert {found.change for found in compared(y, before, before, groups).values()} == {(0, 0, 0)}
+@pytest.mark.parametrize("name", [PARITY, ODDS, "adverse_impact_ratio"])
+@pytest.mark.parametrize("shift", [0, 0.8])
+def test_the_interval_of_a_gaps_change_covers_the_truth_and_is_not_idle(name, shift):
+    def sample(n, seed):
+        rng = np.random.default_rng(seed)
+        groups, z = rng.choice(3, n, p=[0.6, 0.3, 0.1]), rng.normal(size=n)
+        after = z + rng.normal(0, 0.3, n) > shift * (groups == 1) / 4
+        before = z > shift * (groups == 1)
+        return 1 * (z + rng.normal(size=n) > 0), 1 * before, 1 * after, groups
+
+    truth = compared(*sample(200_000, 99))[name].change.value
+    found = [compared(*sample(3000, seed))[name].change for seed in range(25)]
+    assert sum(each.low <= truth <= each.high for each in found) >= 23
+    assert not shift or sum(each.low > 0 or each.high < 0 for each in found) >= 20

@@ -1,0 +1,123 @@
+"""One compression: candidates from the training rows, and a verdict from the test rows."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairtrim.api.arguments import as_seed, check_count
+from fairtrim.api.judging import Judge
+from fairtrim.common.defaults import COMPRESS
+from fairtrim.compression.candidates import Candidates, fit_candidates
+from fairtrim.compression.settings import Settings
+from fairtrim.ensemble.source import Source
+from fairtrim.ensemble.tree_model import TreeModel
+from fairtrim.metrics.certificate import Certificate
+from fairtrim.metrics.constraint import check_measurable, pair, read_constraints
+from fairtrim.rows.rows import Rows
+from fairtrim.rows.task import Task
+from fairtrim.selection.result import UnmetBoundsWarning
+
+#: `max_nodes` and `max_bytes`.
+Size = tuple[Any, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The chosen model, and the others that were tried."""
+
+    model: TreeModel
+    certificate: Certificate | None
+    candidates: list[TreeModel]
+    table: pd.DataFrame
+    uses_groups: bool
+    #: Whether the original seems to have been fitted on the rows that it was compressed on.
+    seen: bool
+
+
+def seed_of(params: Any) -> int:
+    """The seed of a `Compressed` estimator."""
+    return as_seed(COMPRESS.seed if params.random_state is None else params.random_state)
+
+
+def settings_of(params: Any, task: Task, sizes: Sequence[Size]) -> Settings:
+    """The parameters of a `Compressed` estimator, checked against the task and the sizes."""
+    if params.select_top is not None and params.decision_threshold is not None:
+        raise ValueError("select_top sets the threshold: give it or decision_threshold.")
+    settings = Settings(
+        task.settled(params.decision_threshold, params.pos_label, params.favorable_label),
+        read_constraints(params.constraints),
+        params.confidence,
+        params.optimize,
+        params.select_top,
+        bool(params.regrow),
+        params.min_group_size,
+        None if params.max_rows is None else check_count("max_rows", params.max_rows),
+    )
+    for size in sizes:
+        settings.budget(*size)
+    return settings
+
+
+def compress_rows(
+    params: Any, source: Source, rows: Rows, test: Rows | None, sizes: Sequence[Size]
+) -> list[Result | str]:
+    """For each size a result, or why there is none. Only constraints need `test` rows."""
+    settings = settings_of(params, source.task, sizes)
+    pair([*settings.constraints, *settings.steered], rows.attributes)
+    check_measurable(
+        settings.constraints, settings.task, labels=bool((test or rows).labelled.any())
+    )
+    check_classes(rows)
+    _warn_if_monotonic(source.model)
+    judge = Judge(source, rows, test, settings) if test else None
+    if judge and (too_few := judge.forecast()):
+        warnings.warn(too_few, stacklevel=2)
+    found = fit_candidates(
+        source,
+        rows,
+        settings,
+        [settings.budget(*size) for size in sizes],
+        n_test_rows=len(test or ()),
+        seed=seed_of(params),
+        progress=params.progress,
+    )
+    return [each.refusal or _result(each, judge, settings, rows.seen) for each in found]
+
+
+def check_classes(rows: Rows) -> None:
+    """Refuse labels that are all of one class."""
+    labels = rows.labels[rows.labelled & (rows.weights > 0)]
+    if len(labels) and labels.dtype.kind != "f" and not np.ptp(labels):
+        raise ValueError("The rows to compress on are all of one class.")
+
+
+def _result(found: Candidates, judge: Judge | None, settings: Settings, seen: bool) -> Result:
+    chosen, certificate = found.sequence[0], None
+    if judge and settings.constraints:
+        chosen, certificate = judge.choose(found.sequence)
+        for warning in certificate.warnings:
+            warnings.warn(warning, stacklevel=2)
+        if certificate.status != "met":
+            warnings.warn(certificate.verdict, UnmetBoundsWarning, stacklevel=2)
+    models = [*found.others, *found.sequence]
+    table = pd.DataFrame(
+        {
+            "n_nodes": model.ensemble.n_nodes,
+            "n_bytes": model.ensemble.n_bytes,
+            **(judge.estimates(model) if judge else {}),
+            "chosen": model is chosen,
+        }
+        for model in models
+    )
+    return Result(chosen, certificate, models, table, settings.uses_groups, seen)
+
+
+def _warn_if_monotonic(model: Any) -> None:
+    params = model.get_params() if hasattr(model, "get_params") else getattr(model, "params", {})
+    for name, value in params.items():
+        if name.endswith(("monotonic_cst", "monotone_constraints")) and value is not None:
+            warnings.warn(f"The compressed model does not keep the model's {name}.", stacklevel=2)

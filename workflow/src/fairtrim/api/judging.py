@@ -1,0 +1,118 @@
+"""The choice among a compression's candidates, on rows that played no part in making them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from fairtrim.api.predictions import top_share
+from fairtrim.compression.settings import Settings
+from fairtrim.ensemble.registry import adapter_of
+from fairtrim.ensemble.source import Source
+from fairtrim.ensemble.tree_model import TreeModel
+from fairtrim.metrics.certificate import Certificate
+from fairtrim.metrics.certification import certify_outcomes
+from fairtrim.metrics.constraint import Constraint, pair
+from fairtrim.metrics.forecast import forecast
+from fairtrim.metrics.intervals import SHOWN_ALPHA
+from fairtrim.metrics.measurement import judged_groups, measure, why_not_on
+from fairtrim.metrics.outcomes import Outcomes, Predictions
+from fairtrim.metrics.table import LIMITS
+from fairtrim.rows.rows import Rows
+from fairtrim.rows.task import Task
+
+#: Without a confidence, a smaller or fairer model is taken if it has a standard error to spare.
+ONE_STANDARD_ERROR = 0.84
+
+
+class Judge:
+    """Holds the test rows, and the original's predictions for them."""
+
+    def __init__(self, source: Source, train: Rows, test: Rows, settings: Settings) -> None:
+        self.rows, self.settings = test, settings
+        self.matrix = source.tree_model.inputs.matrix(test.X)
+        scores = source.scores(test.X)
+        needs = [LIMITS[each.metric].needs for each in settings.constraints]
+        limits_loss = any({"reference", "labels"} <= set(each) for each in needs)
+        if test.seen and limits_loss and hasattr(source.model, "fit") and train.labelled.all():
+            # No limit on a loss can be shown now. A copy that has not seen the test rows at least
+            # tells which size is likely to keep it.
+            copy = clone(source.model).fit(train.X, train.y(source.task))
+            scores = adapter_of(copy).scores(copy, test.X)
+        self.original = _predictions(settings.task, scores)
+        if settings.select_top and any("reference" in each for each in needs):
+            _, self.original = top_share(settings.task, settings.select_top, scores, test.weights)
+        elif settings.select_top:
+            task = settings.task.selecting(settings.select_top, scores, test.weights)
+            self.original = _predictions(task, scores)
+
+    def forecast(self) -> str | None:
+        """A warning if these rows are too few to certify the limits."""
+        return forecast(
+            Outcomes.of(self.rows, self.settings.task, self.original),
+            self.settings.constraints,
+            self.rows.attributes,
+            n_rows=len(self.rows),
+            confidence=self.settings.confidence,
+            min_group_size=self.settings.min_group_size,
+        )
+
+    def choose(self, models: Sequence[TreeModel]) -> tuple[TreeModel, Certificate]:
+        """The last model before the first failure, or else the first one, and its certificate.
+
+        The order was fixed without these rows, so trying many models costs no confidence. All that
+        pass are certified at once, so to `optimize` the fairest of them is taken.
+        """
+        confidence, passed = self.settings.confidence, []
+        for model in models if models[1:] else ():
+            at_face_value = replace(self._outcomes(model), seen=None)
+            found = self._certificate(
+                at_face_value, confidence or ONE_STANDARD_ERROR, explain=False
+            )
+            if found.status != "met":
+                break
+            passed.append(model)
+        chosen = passed[-1] if passed else models[0]
+        if passed and (gap := self.settings.optimize):
+            gaps = np.array([self.estimates(model)[gap] for model in passed])
+            fairness = gaps if LIMITS[gap].side == "floor" else -gaps
+            chosen = passed[np.nan_to_num(fairness, nan=-np.inf).argmax()]
+        return chosen, self._certificate(self._outcomes(chosen), confidence)
+
+    def estimates(self, model: TreeModel) -> dict[str, float]:
+        """The main scores, and each limited metric for the attribute on which it is worst."""
+        rows, settings = self._outcomes(model), self.settings
+        names = ("accuracy", "auc", "log_loss") if rows.task.classes else ("rmse", "r2")
+        scores = [Constraint(name, 0) for name in names if not why_not_on(name, rows)]
+        found: dict[str, list[float]] = {}
+        asked = [*scores, *settings.constraints, *settings.steered]
+        for constraint, attribute in pair(dict.fromkeys(asked), self.rows.attributes):
+            judged = judged_groups(rows, attribute, settings.min_group_size) if attribute else None
+            value = measure(constraint.metric, rows, attribute, judged).interval(SHOWN_ALPHA).value
+            found.setdefault(constraint.metric, []).append(value)
+        return {
+            name: float((np.min if LIMITS[name].side == "floor" else np.max)(values))
+            for name, values in found.items()
+        }
+
+    def _certificate(
+        self, rows: Outcomes, confidence: float | None, explain: bool = True
+    ) -> Certificate:
+        return certify_outcomes(
+            rows,
+            self.settings.constraints,
+            self.rows.attributes,
+            confidence=confidence,
+            min_group_size=self.settings.min_group_size,
+            explain=explain,
+        )
+
+    def _outcomes(self, model: TreeModel) -> Outcomes:
+        said = _predictions(model.task, model.ensemble.scores(self.matrix))
+        return Outcomes.of(self.rows, self.settings.task, said, self.original)
+
+
+def _predictions(task: Task, scores: NDArray) -> Predictions:
+    return Predictions(task.decide(scores), scores if task.classes else None)
