@@ -23,7 +23,10 @@ Y = rng.random(600) < BEFORE
 def reviewed(after=AFTER, groups=GROUPS, **limits):
     sides = [Predictions(scores > 0.5, scores) for scores in (after, BEFORE)]
     rows = Outcomes(Task((0, 1), 1), Y.astype(int), np.ones(600), *sides)
-    attributes, limits = [Attribute("group", groups, tuple("abc"[: groups.max() + 1]))], read_constraints(limits)
+    attributes, limits = (
+        [Attribute("group", groups, tuple("abc"[: groups.max() + 1]))],
+        read_constraints(limits),
+    )
     options = {"confidence": None, "min_group_size": 1, "seed": 0}
     return build_review(rows, attributes, constraints=limits, **options).document
 

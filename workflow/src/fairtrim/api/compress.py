@@ -5,8 +5,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from sklearn.base import clone
-
 from fairtrim.api.compressed import (
     Compressed,
     CompressedClassifier,
@@ -17,7 +15,7 @@ from fairtrim.api.reading import divided, marked, read_rows, read_test_rows
 from fairtrim.common.defaults import COMPRESS
 from fairtrim.common.moved_names import MOVED
 from fairtrim.ensemble.source import Source, read_source
-from fairtrim.ensemble.wrappers import task_of
+from fairtrim.ensemble.wrappers import task_of, unfitted_copy
 from fairtrim.export.json_format import load_json
 from fairtrim.rows.rows import Rows
 
@@ -213,7 +211,7 @@ def compressed_models(
 
     model, kind = source.model, _kind_for(source.model)
     results = compress_rows(kind(**params), source, rows, test, sizes)
-    unfitted = clone(model) if hasattr(model, "fit") else None
+    unfitted = unfitted_copy(model) if hasattr(model, "fit") else None
     found: list[Small | str] = []
     for (max_nodes, max_bytes), result in zip(sizes, results, strict=True):
         small = kind(unfitted, max_nodes=max_nodes, max_bytes=max_bytes, **params)

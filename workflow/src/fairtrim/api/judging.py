@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from fairtrim.api.predictions import top_share
 from fairtrim.compression.settings import Settings
 from fairtrim.ensemble.registry import adapter_of
 from fairtrim.ensemble.source import Source
 from fairtrim.ensemble.tree_model import TreeModel
+from fairtrim.ensemble.wrappers import unfitted_copy
 from fairtrim.metrics.certificate import Certificate
 from fairtrim.metrics.certification import certify_outcomes
 from fairtrim.metrics.constraint import Constraint, pair
@@ -39,7 +39,7 @@ class Judge:
         if test.seen and limits_loss and hasattr(source.model, "fit") and train.labelled.all():
             # No limit on a loss can be shown now. A copy that has not seen the test rows at least
             # tells which size is likely to keep it.
-            copy = clone(source.model).fit(train.X, train.y(source.task))
+            copy = unfitted_copy(source.model).fit(train.X, train.y(source.task))
             scores = adapter_of(copy).scores(copy, test.X)
         self.original = _predictions(settings.task, scores)
         if settings.select_top and any("reference" in each for each in needs):
