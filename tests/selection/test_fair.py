@@ -300,7 +300,7 @@ def test_the_refits_gradient_is_that_of_its_loss():
     penalty = RatePenalty(
         constrained.targets(), constrained.weights, halves.sides, constrained.labels
     )
-    given = model.on_pieces(targets.gains_with(0)), penalty
+    given = halves.divide(targets.gains_with(0)), penalty
     position, direction = rng.normal(size=(2, len(model.shift))) / 10
     ahead, behind = (model.loss(position + step * direction, *given)[0] for step in (1e-5, -1e-5))
     assert model.loss(position, *given)[1] @ direction == pytest.approx(

@@ -28,7 +28,7 @@ def refit(problem: PruningProblem, kept: Selection) -> Selection:
     contrasts = constrained.targets(targets.chance[halves.rows])[:, targets.steered]
     wanted = (targets.score + targets.shifts >= targets.threshold)[halves.rows]
     penalty = RatePenalty(contrasts, constrained.weights, halves.sides, wanted)
-    score = model.fit_score(model.on_pieces(targets.gains_with(targets.shifts)), penalty)
+    score = model.fit_score(halves.divide(targets.gains_with(targets.shifts)), penalty)
 
     def with_leaves(offsets: NDArray) -> Selection:
         tables = [np.column_stack([1 - p, p]) for p in model.node_probabilities(offsets)]
@@ -41,7 +41,7 @@ def refit(problem: PruningProblem, kept: Selection) -> Selection:
         [heads[:, predictive(constrained, moves, targets.steered)], model.shift]
     )
     unseen, seen = (model.margins(score, heads, held_out=out) for out in (True, False))
-    gains = model.on_pieces(targets.gains_with(0)) / targets.weights.sum()
+    gains = halves.divide(targets.gains_with(0)) / targets.weights.sum()
     loss = DecisionLoss(unseen(np.zeros(heads.shape[1]))[0], constrained.shares, gains)
     multipliers, _ = steer(constrained, loss, unseen, heads.shape[1], in_sample=seen)
     found = with_leaves(score + heads @ multipliers)

@@ -62,12 +62,8 @@ class LeafModel:
         #: The offsets that move every leaf by 1: those of the roots.
         self.shift = np.tile(parents == np.arange(len(parents)), 2).astype(float)
 
-        self.error_weights = self.on_pieces(targets.error_weights)
+        self.error_weights = halves.divide(targets.error_weights)
         self.soft_labels = targets.soft_labels[halves.rows]
-
-    def on_pieces(self, weights: NDArray) -> NDArray:
-        """Each piece's share of its row's weight."""
-        return weights[self.halves.rows] * self.halves.shares
 
     def fit_score(self, gains: NDArray, penalty: RatePenalty) -> NDArray:
         """The offsets of least smoothed loss, squared error and ridge penalty.

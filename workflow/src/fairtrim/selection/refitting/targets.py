@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from fairtrim.bounds.meet import meet_bounds
 from fairtrim.bounds.problem import ConstrainedProblem
-from fairtrim.selection.fairness.halves import Halves, weights_in_rows
+from fairtrim.selection.fairness.halves import Halves
 from fairtrim.selection.fairness.problem import PruningProblem
 from fairtrim.selection.refitting.nodes import Nodes
 from fairtrim.votes.votes import ratio
@@ -23,8 +23,8 @@ LABEL_SHARES = (0.4, 0.8)
 NODE_ROWS = 30
 #: The distance from a threshold of one half within which a score counts as near it.
 NEAR = 0.2
-#: No more rows than this choose the trees and the shifts. Merged rows are in random order.
-SAMPLE = slice(30_000)
+#: No more rows than this choose the trees and the shifts. They give a rate to about 0.003.
+SAMPLE_SIZE = 30_000
 #: In standard errors of each rate. It holds a gap of two groups about one of its own inside.
 MARGIN = 0.7
 #: The loss that one unit of gap is worth, once the gap is within its noise.
@@ -96,7 +96,7 @@ def _targets(problem: PruningProblem) -> RefitTargets:
     opinion = np.zeros(votes.n_rows)
     for start, leaves in zip(nodes.starts, votes.leaves, strict=False):
         opinion += shrunk[start:].take(leaves) / votes.n_trees
-    weights = weights_in_rows(votes)
+    weights = votes.weights / np.quantile(votes.weights, 0.25, method="lower")
     is_positive = problem.cells % 2 == 0
     chance = _calibrated(logit(opinion), is_positive, problem.groups, weights)
 
@@ -137,12 +137,26 @@ def _with_shifts(problem: PruningProblem, targets: RefitTargets) -> RefitTargets
         logit(targets.threshold),
     )
     steered = _worth_steering(heads, targets.weights, targets.score >= targets.threshold)
-    one_of_each_cell = np.unique(problem.cells, return_index=True)[1]
-    rows = np.union1d(np.arange(len(heads))[SAMPLE], one_of_each_cell)
-    constrained = targets.constrained_problem(problem, rows)
+    rows, factors = sample(targets.weights, np.unique(problem.cells, return_index=True)[1])
+    constrained = targets.constrained_problem(problem, rows, factors)
     found = meet_bounds(constrained, logit(targets.score[rows]), heads[rows] * steered, cut)
     shifts = targets.threshold - expit(cut - heads @ found.multipliers - found.shift)
     return replace(targets, shifts=shifts, steered=steered)
+
+
+def sample(weights: NDArray, always: NDArray | None = None) -> tuple[NDArray, NDArray]:
+    """Some `SAMPLE_SIZE` of the merged rows, and the factors by which to multiply their weights.
+
+    A row is taken with a probability in proportion to its weight, so that no common kind of row is
+    missed (priority sampling: Duffield, Lund and Thorup, 2007). Merged rows are in random order.
+    """
+    if len(weights) <= SAMPLE_SIZE:
+        return np.arange(len(weights)), np.ones(len(weights))
+    priorities = weights * len(weights) / np.arange(1, len(weights) + 1)
+    least = np.partition(priorities, -SAMPLE_SIZE)[-SAMPLE_SIZE]
+    rows = np.flatnonzero(priorities >= least)
+    rows = rows if always is None else np.union1d(rows, always)
+    return rows, np.maximum(1 / least, 1 / weights[rows])
 
 
 def _worth_steering(contrasts: NDArray, weights: NDArray, decisions: NDArray) -> NDArray:

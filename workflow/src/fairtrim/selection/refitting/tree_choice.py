@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from fairtrim.selection.fairness.problem import PruningProblem
-from fairtrim.selection.refitting.targets import NODE_ROWS, SAMPLE, targets_of
+from fairtrim.selection.refitting.targets import NODE_ROWS, sample, targets_of
 
 #: The trees are compared no more often than this. For a larger k, several are added at a time.
 _MOST_ROUNDS = 10
@@ -25,13 +25,14 @@ def choose_for_refit(problem: PruningProblem, k: int) -> NDArray:
     nodes = targets.nodes
     if k == votes.n_trees:
         return np.arange(k)
-    wanted = (targets.soft_labels + SHIFT_WEIGHT * targets.shifts)[SAMPLE]
-    focus = (targets.error_weights * targets.nearness(targets.score))[SAMPLE]
+    rows, factors = sample(targets.weights)
+    wanted = (targets.soft_labels + SHIFT_WEIGHT * targets.shifts)[rows]
+    focus = (targets.error_weights * targets.nearness(targets.score))[rows] * factors
 
     free = np.flatnonzero(targets.anchors == np.arange(len(targets.anchors)))
     anchor_numbers = np.searchsorted(free, targets.anchors).astype(np.int32)
     probabilities = expit(targets.start).astype(np.float32)
-    pairs = list(zip(nodes.starts, votes.leaves[:, SAMPLE], strict=False))
+    pairs = list(zip(nodes.starts, votes.leaves.take(rows, 1), strict=False))
     values = np.stack([probabilities[start:].take(leaves) for start, leaves in pairs])
     anchors = np.stack([anchor_numbers[start:].take(leaves) for start, leaves in pairs])
     ends = np.arange(len(focus) + 1, dtype=np.int32) * votes.n_trees
