@@ -195,3 +195,14 @@ def test_weights_count_at_any_scale_and_unknown_or_small_groups_do_not():
         rates = means(weights * (rule(rows) >= 0), rows.groups) / means(weights, rows.groups)
         assert abs(rates[0] - rates[1]) <= 0.05
         assert (rates[0] - rates[2:] > 0.08).all()
+
+
+def test_a_score_that_bends_is_judged_as_it_is_bent():
+    rows = people(10_000, 0)
+    pairs = [(Constraint(PARITY, 0.05), Attribute("sex", rows.sex, ()))]
+    problem = ConstrainedProblem(rows.labels, np.ones(10_000), pairs)
+    heads = problem.targets()
+    lost = np.column_stack([-heads / 2, np.zeros(10_000)])
+    found = meet_bounds(problem, rows.score, heads, bend=lambda at: (lost @ at, lost))
+    said = rows.score + heads @ found.multipliers / 2 + found.shift >= 0
+    assert 0.03 < gap(PARITY, said, rows, "sex") <= 0.05

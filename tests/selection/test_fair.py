@@ -15,11 +15,14 @@ from fairtrim.selection.fairness.problem import PruningProblem, read_boundable
 from fairtrim.selection.refitting.leaf_model import LeafModel
 from fairtrim.selection.refitting.nodes import Nodes
 from fairtrim.selection.refitting.rate_penalty import RatePenalty
-from fairtrim.selection.refitting.targets import targets_of
+from fairtrim.selection.refitting.targets import constrained, targets_of
 from tests.forests import biased
 from tests.selection.literal import Literal
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:The trees were chosen for decision")
+# Most of these tests have too few rows for a certificate. test_bounds_met.py is about that.
+pytestmark = pytest.mark.filterwarnings(
+    "error", "ignore:Not shown", "ignore:The trees were chosen for decision"
+)
 PARITY = "demographic_parity_difference"
 
 
@@ -83,7 +86,7 @@ def test_selection_against_brute_force(objective, exhaustive, monkeypatch):
         loss(said) for said, gap in zip(every, gaps, strict=True) if gap <= bound + 1e-12
     )
     small = fair(forest, rows, 3, constraints={PARITY: bound}, objective=objective)
-    assert small.pruning_status_ == "bounds_met"
+    assert parity_gap(small.predict(X), groups) <= bound + 1e-12
     assert within[0] - 1e-12 <= loss(small.predict(X)) <= within[0 if exhaustive else 2] + 1e-12
 
 
@@ -104,7 +107,6 @@ def test_a_refit_keeps_the_bounds_as_fairlearn_measures_them(bounds, n_groups):
     forest, rows = fitted(n_groups=n_groups), biased(4000, 1, n_groups)
     X, y, groups = rows
     small = fair(forest, rows, constraints=bounds, refit_leaves=True)
-    assert small.pruning_status_ == "bounds_met"
     for name, bound in bounds.items():
         before, after = (
             GAPS[name](y, m.predict(X), sensitive_features=groups) for m in (forest, small)
@@ -125,7 +127,6 @@ def test_the_gap_stays_closed_on_new_rows_and_the_leaves_stay_probabilities(dept
 
     def true_gap(n_rows, seed):
         model = fair(forest, biased(n_rows, seed), constraints={PARITY: 0.02}, refit_leaves=True)
-        assert model.pruning_status_ == "bounds_met"
         return parity_gap(model.predict(X), groups)
 
     # The gap of 5,000 rows has a standard error of 0.014, so the promise is about its mean.
@@ -210,9 +211,8 @@ def test_a_tiny_group_leaves_a_gap_undefined_until_it_is_left_out(forest):
     options = {"constraints": {"equal_opportunity_difference": 0.03}, "refit_leaves": True}
     with pytest.warns(fairtrim.UnmetBoundsWarning, match="undefined .no positive label in 7"):
         assert fair(forest, (X, y, groups), **options).pruning_status_ == "bounds_unmet"
-    assert (
-        fair(forest, (X, y, groups), min_group_size=30, **options).pruning_status_ == "bounds_met"
-    )
+    small = fair(forest, (X, y, groups), min_group_size=30, **options)
+    assert small.pruning_details_["pruning_rows"]["equal_opportunity_difference"] <= 0.03
 
 
 @pytest.mark.parametrize(
@@ -296,10 +296,8 @@ def test_the_refits_gradient_is_that_of_its_loss():
     targets, rng = targets_of(problem), np.random.default_rng(0)
     kept = fairtrim.Selection(np.arange(4), weights=np.array([1.0, 2, 3, 4]))
     model, halves = LeafModel(problem.votes, targets, kept), targets.halves
-    constrained = targets.constrained_problem(problem, halves.rows, halves.shares)
-    penalty = RatePenalty(
-        constrained.targets(), constrained.weights, halves.sides, constrained.labels
-    )
+    pieces = constrained(problem, halves.rows, halves.divide(targets.weights))
+    penalty = RatePenalty(pieces.targets(), pieces.weights, halves.sides, pieces.labels)
     given = halves.divide(targets.gains_with(0)), penalty
     position, direction = rng.normal(size=(2, len(model.shift))) / 10
     ahead, behind = (model.loss(position + step * direction, *given)[0] for step in (1e-5, -1e-5))

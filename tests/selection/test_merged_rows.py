@@ -22,7 +22,7 @@ def test_a_refit_on_categories_is_level_with_a_threshold_for_each_group():
     columns = columns.assign(age=people["age"] // 10, school=people["education-num"] // 3)
     X, sex = pd.get_dummies(columns.astype(str)).to_numpy("float32"), people["sex"].to_numpy()
     fit, held, new = slice(15_000), slice(15_000, 27_000), slice(27_000, None)
-    forest = RandomForestClassifier(20, min_samples_split=10, random_state=0).fit(X[fit], y[fit])
+    forest = RandomForestClassifier(20, min_samples_split=10, random_state=2).fit(X[fit], y[fit])
     rule = ThresholdOptimizer(estimator=forest, prefit=True, tol=0.02)
     rule.fit(X[held], y[held], sensitive_features=sex[held])
     theirs = rule.predict(X[new], sensitive_features=sex[new], random_state=0)

@@ -1,4 +1,4 @@
-"""A bound in the form that the search uses: every group's rate near one level.
+"""A constraint in the form that the search uses: every group's rate near one level.
 
 That takes two inequalities for each group, where comparing the groups would take one for each pair.
 """

@@ -1,12 +1,7 @@
-"""The few numbers that make a score meet its bounds on new rows.
+"""The multipliers that make a score keep its constraints. The package states the problem."""
 
-The most accurate rule under bounds on rates adds to the score a multiple of each group's
-probability. A head estimates one such probability from the features. Heads that were fitted
-without a row show how the rule treats new rows, so the multipliers are set on those.
-"""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +9,21 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from fairtrim.bounds.agreement import LEEWAY
 from fairtrim.bounds.band import Band
 from fairtrim.bounds.losses import DecisionLoss, Loss, SquaredLoss
 from fairtrim.bounds.problem import ConstrainedProblem
 from fairtrim.bounds.rates import Rates
 from fairtrim.bounds.search import ExactPenalty, Margins, search
-from fairtrim.bounds.tightening import Tightening, overall_band
+from fairtrim.bounds.tightening import (
+    AVERAGE_DISTANCE,
+    CERTIFYING_DISTANCES,
+    IN_SAMPLE_DISTANCES,
+    LEEWAY,
+    Tightening,
+    bands_inside,
+    can_be_certified,
+    overall_backoff,
+)
 
 
 class TradeOff(NamedTuple):
@@ -33,14 +36,18 @@ class TradeOff(NamedTuple):
     lead: float
 
 
-#: Where the bounds can be met, and where they cannot.
-FULL, COMPROMISE = TradeOff(8, 0.5), TradeOff(1, 0.8)
-#: The price of a limit over all rows, which comes before the gaps.
+#: Where the bounds are within reach. An exact penalty needs a price above the Lagrange multiplier,
+#: and that is at most 1 or 2: changing a share of the decisions costs no more than that share.
+FULL = TradeOff(price=8, lead=0.5)
+#: Where they are not, a point of gap is worth a point of loss, and most of the lead stays.
+COMPROMISE = TradeOff(price=1, lead=0.8)
+#: The price of a constraint over all rows, and of the lead. Well above `FULL`, so they come first.
 OVERALL_PRICE = 30.0
-#: A head is used if it follows its target by this many standard errors.
+#: A head is used if it follows its target by this many standard errors. Noise does 1 time in 160.
 EVIDENCE = 2.5
-#: Rates move in jumps, so a search that stops just outside a bound is repeated further inside.
-_SHARES_OF_A_BOUND = (0.9, 0.6, 0.3)
+#: The most loss that is given up to show a constraint met, beyond keeping it on average. This is a
+#: judgement: who would pay more can ask for a tighter bound.
+MOST_FOR_A_CERTIFICATE = 0.02
 
 Tightness = float | Mapping[str, float]
 
@@ -61,8 +68,9 @@ def meet_bounds(
     heads: NDArray,
     cut: float = 0.0,
     tightness: Tightness = 0.0,
+    bend: Margins | None = None,
 ) -> Solution:
-    """The most accurate mix of a score and its heads that meets the problem on new rows.
+    """The most accurate mix of a score and its heads that keeps the constraints on new rows.
 
     Parameters
     ----------
@@ -76,6 +84,9 @@ def meet_bounds(
     tightness : float, or a dict of them by metric
         At 0 the gaps are as far inside their bounds as the problem's confidence needs. Towards −1
         they are left as they are, and towards 1 they are closed.
+    bend : callable, optional
+        For a score that is not linear in them: from the multipliers and then the shift, what each
+        row's score gets beyond `heads @ multipliers + shift`, and the derivatives of that.
     """
     useful = predictive(problem, heads)
     margins, shares = (score - cut) / problem.unit, problem.shares
@@ -88,12 +99,22 @@ def meet_bounds(
         costs, threshold = shares * (1 if problem.costs is None else problem.costs), expit(cut)
         scale = costs @ np.where(problem.labels, 1 - threshold, threshold)
         loss = DecisionLoss(margins, shares, costs * (expit(score) - threshold) / scale)
-    found, reachable = steer(
-        problem, loss, lambda at: (margins + along @ at, along), along.shape[1], tightness
-    )
-    multipliers = np.zeros(heads.shape[1])
-    multipliers[useful] = found[:-1] / sizes * problem.unit
-    return Solution(multipliers, float(found[-1]) * problem.unit, reachable)
+    used, scales = np.append(useful, True), np.append(sizes, 1)
+
+    def in_full(at: NDArray) -> NDArray:
+        """Every head's multiplier and then the shift, in the score's units."""
+        full = np.zeros(len(used))
+        full[used] = at / scales * problem.unit
+        return full
+
+    def moved(at: NDArray) -> tuple[NDArray, NDArray]:
+        if bend is None:
+            return margins + along @ at, along
+        beyond, slopes = bend(in_full(at))
+        return margins + along @ at + beyond / problem.unit, along + slopes[:, used] / scales
+
+    found, reachable = steer(problem, loss, moved, len(scales), tightness)
+    return Solution(in_full(found)[:-1], float(in_full(found)[-1]), reachable)
 
 
 def predictive(
@@ -113,69 +134,113 @@ def steer(
     margins: Margins,
     n_parameters: int,
     tightness: Tightness = 0.0,
-    in_sample: Margins | None = None,
 ) -> tuple[NDArray, bool]:
-    """The parameters that meet the problem, and whether they are expected to on new rows.
+    """The parameters that keep the constraints, and whether they are expected to on new rows.
 
-    The last parameter must shift all margins. With `in_sample`, the margins of the model that saw
-    every row, the bounds are also kept on those where that can be done.
+    The last parameter must shift all margins.
     """
 
-    def decisions(at: NDArray, scored: Margins = margins) -> NDArray:
-        return loss.decide(scored(at)[0])
+    def decisions(at: NDArray) -> NDArray:
+        return loss.decide(margins(at)[0])
 
-    def kept(bands: Sequence[Band], decided: NDArray, noise: float = 0) -> bool:
-        return all(
-            (w.misses(decided) <= noise * w.rates.errors(decided, continuous=problem.is_regression))
-            .all()
-            for w in bands
-        )  # fmt: skip
-
-    start = np.zeros(n_parameters)
+    start, constraints = np.zeros(n_parameters), problem.rate_constraints
     overall = [
-        overall_band(problem, constraint, decisions(start), OVERALL_PRICE)
-        for constraint in problem.rate_constraints
-        if not constraint.given.is_gap
+        band
+        for each in constraints
+        if not each.given.is_gap
+        for band in bands_inside(each, decisions(start), overall_backoff(problem), OVERALL_PRICE)
     ]
-    if not kept(overall, decisions(start)):
+    if not _within(overall, decisions(start)):
         start[-1:] = search(loss, [ExactPenalty(_shift_alone(margins, start), overall)], start[-1:])
     before = decisions(start)
-    aims = [
-        Tightening(problem, constraint, before)
-        for constraint in problem.rate_constraints
-        if constraint.given.is_gap
-    ]
+    gaps = [Tightening(problem, each, before) for each in constraints if each.given.is_gap]
 
     def penalty(trade_off: TradeOff) -> ExactPenalty:
-        gaps = [w for a in aims for w in a.bands(trade_off.price, _tightness_of(a, tightness))]
-        return ExactPenalty(margins, [*gaps, *overall, _lead_band(loss, before, trade_off.lead)])
+        bands = [
+            b for gap in gaps for b in gap.bands(trade_off.price, _tightness_of(gap, tightness))
+        ]
+        return ExactPenalty(margins, [*bands, *overall, _lead_band(loss, before, trade_off.lead)])
 
     def reached(at: NDArray) -> bool:
         decided = decisions(at)
-        return kept(overall, decided, 1) and all(
-            aim.expected_gap(decided) <= aim.constraint.max_gap + LEEWAY for aim in aims
+        return _within(overall, decided, errors=1) and all(
+            gap.expected_gap(decided) <= gap.constraint.max_gap + LEEWAY for gap in gaps
         )
 
     found, aimed = start, penalty(FULL)
-    if not kept(aimed.bands, before):
-        if all(aim.least_gap <= aim.constraint.max_gap + LEEWAY for aim in aims):
+    if not _within(aimed.bands, before):
+        if all(gap.least_gap <= gap.constraint.max_gap + LEEWAY for gap in gaps):
             found = search(loss, [aimed], start)
-        loosened = any(_tightness_of(aim, tightness) < 0 for aim in aims)
+        loosened = any(_tightness_of(gap, tightness) < 0 for gap in gaps)
         if found is start or not (reached(found) or loosened):
-            found = search(loss, [aimed := penalty(COMPROMISE)], start)
-    if in_sample and reached(found):
-        for share in _SHARES_OF_A_BOUND:
-            if kept(_exact_bands(aims, overall, 1), decisions(found, in_sample)):
-                break
-            exact = ExactPenalty(in_sample, _exact_bands(aims, overall, share))
-            both = search(loss, [aimed, exact], found)
-            found = both if reached(both) else found
+            found = search(loss, [penalty(COMPROMISE)], start)
     return found, reached(found)
 
 
-def _tightness_of(aim: Tightening, tightness: Tightness) -> float:
+def steer_cross_fitted(
+    problem: ConstrainedProblem,
+    loss: Loss,
+    held_out: Margins,
+    in_sample: Margins,
+    n_parameters: int,
+    is_certified: Callable[[NDArray], bool],
+) -> NDArray:
+    """The parameters of a model that has no further rows to show its constraints met.
+
+    `held_out` scores each row by a model that did not see it, and `in_sample` by the final model.
+    The parameters keep the constraints on average, and in sample. They go further inside if that
+    makes `is_certified` true of the held-out decisions, for a little more loss.
+    """
+    average, reached = steer(problem, loss, held_out, n_parameters)
+    if not reached:
+        return average
+    decided, constraints = loss.decide(held_out(average)[0]), problem.rate_constraints
+    lead = _lead_band(loss, loss.decide(held_out(0 * average)[0]), FULL.lead)
+    most_loss = loss.value(held_out(average)[0]) + MOST_FOR_A_CERTIFICATE
+
+    def inside(distance: float, factor: float = 1) -> list[Band]:
+        prices = (FULL.price if each.given.is_gap else OVERALL_PRICE for each in constraints)
+        pairs = zip(constraints, prices, strict=True)
+        return [b for c, price in pairs for b in bands_inside(c, decided, distance, factor * price)]
+
+    def holds_in_sample(at: NDArray) -> bool:
+        return _within(inside(0), loss.decide(in_sample(at)[0]))
+
+    def also_in_sample(at: NDArray, distance: float) -> NDArray:
+        aimed = ExactPenalty(held_out, [*inside(distance), lead])
+        for own_distance in IN_SAMPLE_DISTANCES:
+            if not holds_in_sample(at):  # at twice the price, since a user can check it
+                at = search(loss, [aimed, ExactPenalty(in_sample, inside(own_distance, 2))], at)
+        return at
+
+    def is_cheap(at: NDArray) -> bool:
+        return loss.value(held_out(at)[0]) <= most_loss
+
+    def earns_it(at: NDArray) -> bool:
+        return is_cheap(at) and holds_in_sample(at) and is_certified(loss.decide(held_out(at)[0]))
+
+    if earns_it(average):
+        return average
+    if all(can_be_certified(each, decided) for each in constraints):
+        for distance in CERTIFYING_DISTANCES:
+            found = search(loss, [ExactPenalty(held_out, [*inside(distance), lead])], average)
+            if earns_it(found := also_in_sample(found, distance)):
+                return found
+    found = also_in_sample(average, AVERAGE_DISTANCE)
+    return found if is_cheap(found) else average
+
+
+def _within(bands: Sequence[Band], decisions: NDArray, errors: float = 0) -> bool:
+    """Whether no rate misses its band, or none by more than so many standard errors."""
+    return all(
+        (band.misses(decisions) <= (errors and errors * band.rates.errors(decisions))).all()
+        for band in bands
+    )
+
+
+def _tightness_of(gap: Tightening, tightness: Tightness) -> float:
     if isinstance(tightness, Mapping):
-        return tightness.get(aim.constraint.given.metric, 0)
+        return tightness.get(gap.constraint.given.metric, 0)
     return tightness
 
 
@@ -194,16 +259,3 @@ def _lead_band(loss: Loss, before: NDArray, share: float) -> Band:
     rates = Rates(centred, centred**2, np.ones(1))
     reach = np.array([10 * lead])
     return Band(rates, reach, np.array([OVERALL_PRICE]), level=(10 + share) * lead)
-
-
-def _exact_bands(aims: Sequence[Tightening], overall: Sequence[Band], share: float) -> list[Band]:
-    """A share of the bounds as they were given, with no allowance for noise."""
-    bands = [replace(band, prices=2 * band.prices) for band in overall]
-    for aim in aims:
-        limit = share * aim.constraint.max_gap
-        reach = limit / (2 - limit) if aim.constraint.is_ratio else limit / 2
-        bands += [
-            replace(band, reach=np.full(len(band.reach), reach), noise=0.0)
-            for band in aim.bands(2 * FULL.price)
-        ]
-    return bands

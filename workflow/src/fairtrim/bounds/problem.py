@@ -1,4 +1,4 @@
-"""What is asked of a model on some rows: the constraints, as bounds on rates."""
+"""What is asked of a model on some rows: the constraints, in terms of rates."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -46,15 +46,19 @@ class RateConstraint:
         low, high = self.given.span
         return 1 - low if self.is_ratio else high / self.unit
 
+    @property
+    def reach(self) -> float:
+        """How far every rate may be from a common level; for a ratio, as a share of the level."""
+        return self.max_gap / (1 + self.weight_of_higher)
+
+    @property
+    def weight_of_higher(self) -> float:
+        """The factor on the higher of two rates, where the constraint is written as linear."""
+        return 1 - self.max_gap if self.is_ratio else 1
+
     def gap(self, low: NDArray, high: NDArray) -> NDArray:
         """The gap between a lowest and a highest rate."""
         return 1 - low / np.maximum(high, 1e-9) if self.is_ratio else high - low
-
-    def excess(self, low: NDArray, high: NDArray) -> NDArray:
-        """How far a lowest and a highest rate are outside the bound; negative inside it."""
-        if self.given.is_gap:
-            return self.gap(low, high) - self.max_gap
-        return np.maximum(self.given.span[0] - low, high - self.given.span[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +83,8 @@ class ConstrainedProblem:
         With a confidence: the number of further rows that are to certify the bounds.
     squared_weights : array, optional
         Where a row stands for several: the sum of their squared weights.
-    least_margin : float
-        Each rate is held at least this many standard errors inside its bound.
-    noise_price : float, optional
-        The loss that one unit of gap is worth within half a standard error of no gap, where
-        closing it further gains little on new rows. By default, as much as anywhere else.
+    is_cross_fitted : bool
+        Whether the model is the mean of several, each of which scores the rows that it did not see.
     """
 
     labels: NDArray
@@ -94,8 +95,7 @@ class ConstrainedProblem:
     confidence: float | None = None
     certifying_rows: float | None = None
     squared_weights: NDArray | None = None
-    least_margin: float = 0.25
-    noise_price: float | None = None
+    is_cross_fitted: bool = False
 
     @property
     def is_regression(self) -> bool:
@@ -123,12 +123,12 @@ class ConstrainedProblem:
     @cached_property
     def rate_constraints(self) -> list[RateConstraint]:
         """The constraints that there is something to do about. A gap needs two groups."""
-        bounds = []
+        found = []
         for constraint, attribute in self.pairs:
             every = (self._rates(r, attribute) for r in BOUNDED_RATES.get(constraint.metric, ()))
             if rates := tuple(each for each in every if len(each) > constraint.is_gap):
-                bounds.append(RateConstraint(constraint, rates, self.unit))
-        return bounds
+                found.append(RateConstraint(constraint, rates, self.unit))
+        return found
 
     def targets(self, chances: NDArray | None = None) -> NDArray:
         """What the heads are to predict, shape (rows, heads).

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+#: A full step divides the duality gap by 10, so 40 are ample. The tolerance is far below the gain
+#: that the search counts as negligible.
 _MOST_STEPS, _TOLERANCE = 40, 1e-7
 
 

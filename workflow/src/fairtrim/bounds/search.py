@@ -17,10 +17,13 @@ from fairtrim.bounds.quadratic_program import minimise
 #: From parameters to each row's margin, and its derivatives, of shape (rows, parameters).
 Margins = Callable[[NDArray], tuple[NDArray, NDArray]]
 
+#: A cap for a search that never settles. `_PATIENCE` is what should end it.
 MOST_STEPS = 40
-#: The search ends after this many steps in a row that gain less than `_NEGLIGIBLE`.
+#: The search ends after this many steps in a row that gain less than `_NEGLIGIBLE`: one decision in
+#: 50,000. Each such step shortens the next by 0.6, so the last is under a tenth of the first.
 _PATIENCE, _NEGLIGIBLE = 6, 2e-5
-#: No step moves the margins by more than this, as a root mean square.
+#: No step moves the margins by more than this, as a root mean square. In log-odds that doubles
+#: the odds, beyond which the slopes at the cut say little.
 _LONGEST_STEP = 0.7
 
 
@@ -66,7 +69,7 @@ def _step(
     damping: NDArray,
 ) -> NDArray:
     """Solve the local model. Its variables are the step, and then each free band's level."""
-    slopes, limits, prices, signs, free = [], [], [], [], []
+    slopes, room, prices, signs, free = [], [], [], [], []
     derivatives = [loss.derivatives(margins) for margins, _ in scored]
     for penalty, (margins, along), (turning, _, _) in zip(
         penalties, scored, derivatives, strict=True
@@ -78,7 +81,7 @@ def _step(
             sign = np.array([[1], [-1]])  # lowest ≤ level, and −highest ≤ −level
             factors = (sign * band.factors)[..., None]
             slopes.extend(factors * band.rates.slopes(decisions, moved))
-            limits.extend(sign * (level - levels))
+            room.extend(sign * (level - levels))
             prices += [band.prices] * 2
             signs.append(np.repeat(-sign, len(band.prices), axis=0))
             free.append(band.level is None)
@@ -88,7 +91,7 @@ def _step(
         block_diag(_gram(along, curvatures) + damping, 1e-4 * np.eye(sum(free))),
         np.append(gradient @ along, np.zeros(sum(free))),
         np.hstack([np.vstack(slopes), block_diag(*signs)[:, free]]),
-        np.concatenate(limits),
+        np.concatenate(room),
         np.concatenate(prices),
     )
     return found[: along.shape[1]]

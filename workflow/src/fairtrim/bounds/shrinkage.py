@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from fairtrim.bounds.problem import ConstrainedProblem
 from fairtrim.bounds.rates import Rates
 
+#: They give a simulated mean to a twentieth of a standard error.
 _DRAWS = 400
 
 

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-#: Swaps without a better result after which a start is given up.
+#: Swaps without a better result after which a start is given up: five times the longest that a
+#: swapped tree rests, so that the search can leave a local minimum.
 PATIENCE = 40
+#: Random roundings of the relaxed solution. They cost little beside solving it.
 ROUNDINGS = 1000
 
 

@@ -1,17 +1,19 @@
 """New leaf values for the trees that any method kept, within bounds if there are some."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.bounds.losses import DecisionLoss
-from fairtrim.bounds.meet import predictive, steer
+from fairtrim.bounds.meet import predictive, steer_cross_fitted
+from fairtrim.selection.fairness.halves import squared_weights
 from fairtrim.selection.fairness.problem import PruningProblem
-from fairtrim.selection.fairness.verdict import with_verdict
+from fairtrim.selection.fairness.verdict import is_certified, with_verdict
 from fairtrim.selection.refitting.leaf_model import LeafModel
 from fairtrim.selection.refitting.rate_penalty import RatePenalty
-from fairtrim.selection.refitting.targets import targets_of
+from fairtrim.selection.refitting.targets import constrained, targets_of
 from fairtrim.selection.result import Selection
 
 
@@ -24,10 +26,13 @@ def refit(problem: PruningProblem, kept: Selection) -> Selection:
     targets = targets_of(problem)
     halves = targets.halves
     model = LeafModel(problem.votes, targets, kept)
-    constrained = targets.constrained_problem(problem, halves.rows, halves.shares)
-    contrasts = constrained.targets(targets.chance[halves.rows])[:, targets.steered]
+    squares = squared_weights(problem.votes) * (targets.weights / problem.votes.weights) ** 2
+    pieces = constrained(
+        problem, halves.rows, halves.divide(targets.weights), halves.divide(squares)
+    )
+    contrasts = pieces.targets(targets.chance[halves.rows])[:, targets.steered]
     wanted = (targets.score + targets.shifts >= targets.threshold)[halves.rows]
-    penalty = RatePenalty(contrasts, constrained.weights, halves.sides, wanted)
+    penalty = RatePenalty(contrasts, pieces.weights, halves.sides, wanted)
     score = model.fit_score(halves.divide(targets.gains_with(targets.shifts)), penalty)
 
     def with_leaves(offsets: NDArray) -> Selection:
@@ -36,13 +41,12 @@ def refit(problem: PruningProblem, kept: Selection) -> Selection:
 
     if not problem.constraints:
         return with_leaves(score)
-    heads, moves = model.fit_heads(score, constrained.targets()[:, targets.steered])
-    heads = np.column_stack(
-        [heads[:, predictive(constrained, moves, targets.steered)], model.shift]
-    )
+    heads, moves = model.fit_heads(score, pieces.targets()[:, targets.steered])
+    heads = np.column_stack([heads[:, predictive(pieces, moves, targets.steered)], model.shift])
     unseen, seen = (model.margins(score, heads, held_out=out) for out in (True, False))
     gains = halves.divide(targets.gains_with(0)) / targets.weights.sum()
-    loss = DecisionLoss(unseen(np.zeros(heads.shape[1]))[0], constrained.shares, gains)
-    multipliers, _ = steer(constrained, loss, unseen, heads.shape[1], in_sample=seen)
+    loss = DecisionLoss(unseen(np.zeros(heads.shape[1]))[0], pieces.shares, gains)
+    certifies = partial(is_certified, problem, halves)
+    multipliers = steer_cross_fitted(pieces, loss, unseen, seen, heads.shape[1], certifies)
     found = with_leaves(score + heads @ multipliers)
     return with_verdict(problem, found, lambda: (halves, unseen(multipliers)[0] >= 0))

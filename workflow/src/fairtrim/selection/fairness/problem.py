@@ -24,7 +24,8 @@ BOUNDABLE = {name: rates for name, rates in GAP_RATES.items() if name != "equali
 Constraints = Mapping[str, Any] | Sequence[Constraint]
 Objective = str | Mapping[str, float]
 _COSTS = ("false_positive", "false_negative")
-#: A class whose odds are this much higher in the training rows was resampled.
+#: A class whose odds are this much higher in the training rows was resampled. It is a judgement:
+#: samplers aim at far more, and a lesser difference changes few decisions.
 _REBALANCED = 1.5
 
 
@@ -148,6 +149,16 @@ class PruningProblem:
         on_positive, on_negative = self.class_costs[[self.positive, 1 - self.positive]]
         return counts[..., FN].sum(-1) * on_positive + counts[..., FP].sum(-1) * on_negative
 
+    def attributes_on(self, crossed: NDArray) -> list[Attribute]:
+        """The attributes of rows that are in these crossed groups."""
+        votes, columns = self.votes, []
+        for name, values in (votes.group_columns or {"group": votes.group_names}).items():
+            groups = tuple(value for value in dict.fromkeys(values) if value is not None)
+            numbers = {value: number for number, value in enumerate(groups)}
+            codes = np.array([numbers.get(value, -1) for value in values])
+            columns.append(Attribute(name, codes[crossed], groups))
+        return arrange(columns, votes.attributes)
+
     def pairs_on(self, rows: NDArray | slice) -> list[tuple[Constraint, Attribute | None]]:
         """The pairs with a code for each of these rows, and −1 in the groups that are too small."""
 
@@ -160,20 +171,13 @@ class PruningProblem:
         ]
 
     def _pairs(self) -> list[tuple[Constraint, Attribute | None]]:
-        """Each bound with its attributes, and with any column that a crossing would hide.
+        """Each constraint with its attributes, and with any column that a crossing would hide.
 
         A bound on crossed groups implies the same bound on each column. So where most of a column's
         group lies in crossed groups that are too small to judge, the column is judged too.
         """
-        votes, columns = self.votes, []
-        for name, values in (votes.group_columns or {"group": votes.group_names}).items():
-            groups = tuple(value for value in dict.fromkeys(values) if value is not None)
-            numbers = {value: number for number, value in enumerate(groups)}
-            columns.append(Attribute(name, np.array([numbers.get(v, -1) for v in values]), groups))
-        pairs, sizes = (
-            pair(self.constraints, arrange(columns, votes.attributes)),
-            self.totals.sum(1),
-        )
+        pairs = pair(self.constraints, self.attributes_on(np.arange(len(self.totals))))
+        sizes = self.totals.sum(1)
         for constraint, attribute in [*pairs]:
             if attribute and attribute.parts:
                 small = sizes * ~self.judged(attribute)[attribute.codes]

@@ -14,9 +14,12 @@ from fairtrim.selection.subforest import SubForest
 from fairtrim.selection.ties import lowest, lowest_first
 
 #: Every set is tried if there are no more than this, and their trees × rows no more than that.
+#: Like the other caps here, they hold the work to about a second. Changing one changes the trees.
 _MOST_SETS, _MOST_CELLS = 5000, 2e8
-#: The loss that one unit of excess is worth, in each round of swaps.
+#: The loss that one unit of excess is worth, in each round of swaps. A low price first lets the
+#: search cross sets that miss a bound; at the last, any excess outweighs any loss.
 _PRICES = (0.3, 1.0, 5.0, 100.0)
+#: At each price. The second pass lets the first trees answer to the swaps that followed them.
 _PASSES = 2
 #: A small problem is searched from several first trees, as far as k × trees × rows allows.
 _MOST_STARTS, _CELLS_FOR_STARTS = 8, 1e7

@@ -1,4 +1,4 @@
-"""The status of a selection that was asked to keep bounds, and the reasons for it."""
+"""The status of a selection that was asked to keep constraints: a view of their certificate."""
 
 import warnings
 from collections.abc import Callable
@@ -9,28 +9,40 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.bounds.agreement import LEEWAY, RARE_LEEWAY, disagrees, likely_excess
-from fairtrim.bounds.problem import ConstrainedProblem
 from fairtrim.common.messages import listed
+from fairtrim.metrics.certificate import Certificate, Finding
+from fairtrim.metrics.certification import certify_outcomes, round_up
 from fairtrim.metrics.confusion import RATES, rate
 from fairtrim.metrics.constraint import Constraint, asked_selection_rate
 from fairtrim.metrics.definitions import gap, why_undefined
+from fairtrim.metrics.names import RATIOS
 from fairtrim.metrics.one_class import gave_up_class
+from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.rows.attributes import Attribute
-from fairtrim.selection.fairness.halves import Halves
+from fairtrim.rows.task import Task
+from fairtrim.selection.fairness.halves import Halves, squared_weights
 from fairtrim.selection.fairness.problem import BOUNDABLE, PruningProblem
 from fairtrim.selection.result import Selection, UnmetBoundsWarning
 from fairtrim.votes.training_rows import recalls_labels
 
-#: Leaving out more than this share of the rows is worth a warning, and not only a note.
+#: That of `certify` and `compress` by default.
+CONFIDENCE = 0.95
+#: Leaving out more than this share of the rows is worth a warning. A few mistyped groups are not.
 _STRAY = 0.002
+#: Rates move in jumps, so a refit cannot hit a gap of exactly 0. It is left a quarter of the bound.
+_ROOM = 0.75
 
 #: Gives the halves, and whether a model that did not see each piece selects it.
 CrossFit = Callable[[], tuple[Halves, NDArray]]
 
 
+def is_certified(problem: PruningProblem, halves: Halves, selected: NDArray) -> bool:
+    """Whether these decisions, one for each piece, show every constraint met."""
+    return _certificate(problem, selected, halves, explain=False).status == "met"
+
+
 def with_verdict(problem: PruningProblem, found: Selection, cross_fit: CrossFit) -> Selection:
-    """The selection with its status and details. Warns unless the bounds are plainly met."""
+    """The selection with its status and details. Warns unless it is `bounds_met` for everybody."""
     votes, k = problem.votes, len(found.kept)
     predicted = votes.decide(found.probabilities(votes))
     selected, accuracy = predicted == problem.positive, votes.share(predicted == votes.labels)
@@ -41,9 +53,9 @@ def with_verdict(problem: PruningProblem, found: Selection, cross_fit: CrossFit)
     if misses := [miss for _, miss in measured if miss]:
         remedy = "more trees" if found.leaf_values else "refit_leaves=True"
         faults.append(
-            f"No forest of {k} trees was found within the bounds. In the nearest, on the pruning "
-            f"rows, {' and '.join(misses)}, at an accuracy of {accuracy:.3f}. Try a wider bound, "
-            f"or {remedy}."
+            f"Not met. No forest of {k} trees was found within the bounds. In the nearest, on the "
+            f"pruning rows, {' and '.join(misses)}, at an accuracy of {accuracy:.3f}. Try a wider "
+            f"bound, or {remedy}."
         )
     if one_class := _gave_up_class(problem, selected):
         faults.append(
@@ -58,12 +70,13 @@ def with_verdict(problem: PruningProblem, found: Selection, cross_fit: CrossFit)
             "their labels, so they cannot show that a bound holds on new rows. Prune on rows that "
             "the forest has not seen."
         )
-    verdict = "The bounds are met, and held-out rows agree."
-    if not faults:
-        faults, excess = _doubts(problem, selected, *cross_fit())
-        if excess > 0:
-            verdict += f" By sampling error, new rows may pass one by up to {excess:.3f}."
-    verdict = " ".join(faults) or verdict
+    if not faults and (doubt := _doubt(problem, found, selected, cross_fit)):
+        faults.append(doubt)
+    verdict = (
+        " ".join(faults) or f"The bounds are met at {CONFIDENCE:.0%} confidence, on held-out rows."
+    )
+    if not faults and any(each.metric in RATIOS for each in problem.constraints):
+        verdict += " The ratio is that of the positive label."
     if faults and len(votes.group_names) > 1:
         verdict += f" {_smallest_group(problem)}"
     if small:
@@ -88,12 +101,81 @@ def with_verdict(problem: PruningProblem, found: Selection, cross_fit: CrossFit)
     return replace(found, status=status, details=found.details | details)
 
 
+def _doubt(
+    problem: PruningProblem, found: Selection, selected: NDArray, cross_fit: CrossFit
+) -> str | None:
+    """Why constraints that hold on the pruning rows are not certified, if they are not."""
+    # Each half may choose other trees than all the rows did, and fairer ones by luck. So trees that
+    # were only chosen must earn a certificate of their own too.
+    certificate = None if found.leaf_values else _certificate(problem, selected)
+    if certificate is None or certificate.status == "met":
+        halves, held_out = cross_fit()
+        certificate = _certificate(problem, held_out, halves)
+    if certificate.status == "met":
+        return None
+    findings = [each for each in certificate.findings if each.status == certificate.status]
+    ranges = " and ".join(
+        f"{_name(problem, f.metric, f.attribute)} may be from {f.low:.3f} to {f.high:.3f}"
+        for f in findings
+    )
+    finding = ranges or "it predicts almost one class"
+    start = "The forest keeps the bounds on the pruning rows, but"
+    if certificate.status == "not_met":
+        return f"Not met. {start} not on rows that are held out from meeting them: {finding}."
+    words = [f"Not shown. {start} on new rows, at {CONFIDENCE:.0%} confidence, {finding}."]
+    needed = certificate.rows_needed
+    if found.leaf_values and findings:
+        needed = np.fmin(needed, max(_rows_for_a_refit(certificate, each) for each in findings))
+    if np.isfinite(needed):
+        words.append(f"About {needed:,.0f} pruning rows would settle it.")
+    if certificate.left_out and problem.votes.min_group_size <= 1:
+        words.append(f"No pruning row is of {listed(certificate.left_out)}.")
+    if not found.leaf_values and problem.votes.n_classes == 2:
+        words.append("With refit_leaves=True, a forest can aim further inside.")
+    return " ".join(words)
+
+
+def _rows_for_a_refit(certificate: Certificate, finding: Finding) -> float:
+    """The rows at which a gap's margin of error is `_ROOM` of its bound."""
+    if finding.attribute is None:
+        return finding.rows_needed
+    margin, widest = finding.high - finding.value, finding.limit
+    if finding.metric in RATIOS:
+        margin, widest = finding.value - finding.low, 1 - finding.limit
+    times = (margin / (_ROOM * widest)) ** 2 if widest else np.inf
+    return round_up(certificate.n_rows * times) if times > 1 else finding.rows_needed
+
+
+def _certificate(
+    problem: PruningProblem, selected: NDArray, halves: Halves | None = None, explain: bool = True
+) -> Certificate:
+    """That of decisions on the merged rows, or on the pieces of their halves."""
+    votes = problem.votes
+    rows, shares = (halves.rows, halves.shares) if halves else (slice(None), 1)
+    outcomes = Outcomes(
+        Task((0, 1), pos_label=1, favorable_label=1),  # a pruner bounds the positive label's ratio
+        1 - problem.cells[rows] % 2,
+        votes.weights[rows] * shares,
+        Predictions(selected.astype(np.uint8)),
+        squared_weights=squared_weights(votes)[rows] * shares,
+    )
+    return certify_outcomes(
+        outcomes,
+        problem.constraints,
+        problem.attributes_on(problem.groups[rows]),
+        confidence=CONFIDENCE,
+        min_group_size=votes.min_group_size,
+        tuned=True,
+        explain=explain,
+    )
+
+
 def _measure(
-    problem: PruningProblem, selected: NDArray, bound: Constraint, attribute: Attribute | None
+    problem: PruningProblem, selected: NDArray, constraint: Constraint, attribute: Attribute | None
 ) -> tuple[dict[str, Any], str | None]:
-    """One bound's entry in the details, and the words for it if the pruning rows miss it."""
+    """One constraint's entry in the details, and the words for it if the pruning rows miss it."""
     counts = problem.members(attribute) @ problem.counts(problem.per_cell(selected))
-    name, least = bound.metric, problem.votes.min_group_size
+    name, least = constraint.metric, problem.votes.min_group_size
     if attribute is None:
         (which,) = BOUNDABLE[name]
         value, reason = float(rate(counts[0], which)), RATES[which][2]
@@ -101,37 +183,12 @@ def _measure(
         value = float(gap(counts, name, least))
         reason = why_undefined(counts, attribute.groups, None, least).get(name, "")
     column = attribute.name if attribute and problem.votes.group_columns else None
-    entry = {"metric": name, "attribute": column, "bound": bound.bound}
+    entry = {"metric": name, "attribute": column, "bound": constraint.bound}
     if np.isnan(value):
-        return entry | {"value": None}, f"{_name(problem, name, attribute)} is undefined ({reason})"
-    limit = " to ".join(f"{end:g}" for end in np.ravel(bound.bound))
-    miss = f"{_name(problem, name, attribute)} is {value:.4f} against a bound of {limit}"
-    return entry | {"value": value}, miss if bound.room(value) < 0 else None
-
-
-def _doubts(
-    problem: PruningProblem, selected: NDArray, halves: Halves, unseen: NDArray
-) -> tuple[list[str], float]:
-    """Why bounds that hold on the pruning rows may not hold on new ones, and the largest excess
-    that sampling error makes likely."""
-    doubts, largest = [], 0.0
-    votes, rows = problem.votes, halves.rows
-    squares = votes.weights if votes.squared_weights is None else votes.squared_weights
-    labels, weights = votes.labels[rows] == problem.positive, votes.weights[rows] * halves.shares
-    for each in problem.pairs_on(rows):
-        goal = ConstrainedProblem(
-            labels, weights, [each], squared_weights=squares[rows] * halves.shares
-        )
-        name = _name(problem, each[0].metric, each[1])
-        for bound in goal.rate_constraints:
-            start = f"The bound on {name} holds on the pruning rows, but"
-            mean, rare = likely_excess(bound, (selected[rows] + unseen.astype(float)) / 2)
-            largest = max(largest, rare)
-            if disagrees(bound, unseen.astype(float)):
-                doubts.append(f"{start} not on rows that are held out from meeting it.")
-            elif mean > LEEWAY or rare > RARE_LEEWAY:
-                doubts.append(f"{start} they are too few: new rows may miss it by {rare:.3f}.")
-    return doubts, largest
+        return entry | {"value": None}, f"{_name(problem, name, column)} is undefined ({reason})"
+    bound = " to ".join(f"{end:g}" for end in np.ravel(constraint.bound))
+    miss = f"{_name(problem, name, column)} is {value:.4f} against a bound of {bound}"
+    return entry | {"value": value}, miss if constraint.room(value) < 0 else None
 
 
 def _gave_up_class(problem: PruningProblem, selected: NDArray) -> bool:
@@ -165,9 +222,9 @@ def _smallest_group(problem: PruningProblem) -> str:
     return f"The smallest group, {name}, has {size:g} pruning rows."
 
 
-def _name(problem: PruningProblem, metric: str, attribute: Attribute | None) -> str:
+def _name(problem: PruningProblem, metric: str, attribute: str | None) -> str:
     is_one_of_several = attribute and len(problem.votes.group_columns or ()) > 1
-    return f"{metric} for {attribute.name}" if attribute and is_one_of_several else metric
+    return f"{metric} for {attribute}" if is_one_of_several else metric
 
 
 def _room(entry: dict[str, Any]) -> float:

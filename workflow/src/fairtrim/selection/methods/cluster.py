@@ -21,7 +21,9 @@ SOURCE = (
     "kmeans: Lazarevic and Obradovic (2001); agglomerative: Giacinto, Roli and Fumera (2000); "
     "spectral: Zhang and Cao (2014)."
 )
+#: One start may end in a poor local minimum, and each costs as much again.
 KMEANS_STARTS = 3
+#: Half a point of accuracy, which a study also counts as no material loss by default.
 TOLERANCE = 0.005
 
 

@@ -58,4 +58,4 @@ def check(options: Mapping[str, Any]) -> None:
 
 
 def libraries(options: Mapping[str, Any]) -> list[str]:
-    return ["scipy.optimize" if options["refit_leaves"] else "scipy.sparse"]
+    return ["scipy.optimize"]  # to refit, and to say how many rows would settle a verdict

@@ -14,6 +14,7 @@ from fairtrim.selection.tree_sets import SetErrors, crossed, random_sets, swappe
 from fairtrim.votes.votes import Votes
 
 SOURCE = "After the survey in Rahmati (2025); glowworm swarms: Krishnanand and Ghose (2009)."
+#: The values that Krishnanand and Ghose keep fixed for all their problems: ρ, γ, β and nₜ.
 DECAY, GAIN = 0.4, 0.6
 RANGE_STEP, WANTED_NEIGHBOURS = 0.08, 5
 

@@ -21,7 +21,9 @@ SOURCE = (
     "reduced_error: Margineantu and Dietterich (1997); drep: Li, Yu and Zhou (2012); "
     "quadratic_margin: after the survey in Rahmati (2025)."
 )
+#: Martínez-Muñoz and Suárez's p: small, so that the search attends to the rows still in doubt.
 MARGIN_TARGET = 0.075
+#: DREP's ρ, the share of the trees that compete on error. Li, Yu and Zhou try 0.2 to 0.5.
 DREP_SHARE = 0.25
 
 #: The cost of toggling each candidate in the sub-forest as it now stands. The lowest wins.

@@ -13,6 +13,7 @@ from fairtrim.selection.tree_weights import check_floor, nonnegative_minimum, si
 from fairtrim.votes.votes import Votes
 
 SOURCE = "After Buschjäger and Morik (2023) and PyPruning's proximal pruner."
+#: They find the penalty to a millionth of its range.
 HALVINGS = 20
 
 

@@ -15,6 +15,7 @@ SOURCE = (
     "orientation: Martínez-Muñoz and Suárez (2006); kappa: Margineantu and Dietterich (1997)."
 )
 OUT_OF_BAG = {"criterion": ("auc", "auc_proba", "error")}
+#: The margin's weight against diversity. It is part of the criterion's definition in the manual.
 MDEP_ALPHA = 0.2
 
 

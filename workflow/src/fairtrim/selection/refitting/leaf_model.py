@@ -19,10 +19,12 @@ from fairtrim.selection.refitting.targets import RefitTargets
 from fairtrim.selection.result import Selection
 from fairtrim.votes.votes import Votes
 
-#: Of the score's offsets and of the heads', over the number of trees.
+#: Of the score's offsets and of the heads', over the number of trees. Both are flat.
 RIDGE, HEAD_RIDGE = 0.4, 0.4
-#: The width, in probability, over which a decision turns at a threshold of one half.
+#: The width, in probability, over which a decision turns at a threshold of one half. It is flat.
 SOFTNESS = 0.04
+#: Twice the score's steps gained 0.0004 of accuracy, for a slower fit. The heads need only a
+#: direction, since their multipliers are tuned afterwards.
 _SCORE_STEPS, _HEAD_STEPS = 25, 15
 
 

@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+#: The penalty's curvature. It is flat, since the multipliers close whatever gap it leaves.
 STIFFNESS = 30.0
 #: The most that the penalty adds to the loss of one decision, where a wrong one costs about 1.
+#: More could only trade right decisions for a rate that the trees cannot reach.
 MOST_FORCE = 2.0
 
 

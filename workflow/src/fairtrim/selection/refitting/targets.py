@@ -14,22 +14,18 @@ from fairtrim.selection.fairness.problem import PruningProblem
 from fairtrim.selection.refitting.nodes import Nodes
 from fairtrim.votes.votes import ratio
 
-#: Training rows at which a split keeps half of its step.
+#: Training rows at which a split keeps half of its step. It is flat.
 SHRINKAGE = 30
 #: The label's part in a row's target, where leaves are all small and where they are all large.
 #: The rest is the whole forest's probability, which knows more the deeper its trees are.
 LABEL_SHARES = (0.4, 0.8)
-#: A node gets an offset of its own if about this many pruning rows reach it.
+#: A node gets an offset of its own if about this many pruning rows reach it. It is flat.
 NODE_ROWS = 30
-#: The distance from a threshold of one half within which a score counts as near it.
+#: The distance from a threshold of one half within which a score counts as near it. It is flat.
 NEAR = 0.2
 #: No more rows than this choose the trees and the shifts. They give a rate to about 0.003.
 SAMPLE_SIZE = 30_000
-#: In standard errors of each rate. It holds a gap of two groups about one of its own inside.
-MARGIN = 0.7
-#: The loss that one unit of gap is worth, once the gap is within its noise.
-NOISE_PRICE = 0.3
-#: So many groups' rates are steered, however little they stray.
+#: So many groups' rates are steered, however little they stray. The work grows as their square.
 STEERED = 40
 
 
@@ -63,23 +59,18 @@ class RefitTargets:
         width = NEAR * 4 * self.threshold * (1 - self.threshold)
         return np.exp(-(((scores - self.threshold) / width) ** 2) / 2) + 0.02
 
-    def constrained_problem(
-        self,
-        problem: PruningProblem,
-        rows: NDArray | slice = slice(None),
-        shares: NDArray | float = 1,
-    ) -> ConstrainedProblem:
-        """The problem's bounds, on shares of some rows."""
-        weights, labels = self.weights[rows] * shares, problem.cells[rows] % 2 == 0
-        pairs = problem.pairs_on(rows)
-        return ConstrainedProblem(
-            labels,
-            weights,
-            pairs,
-            squared_weights=weights,
-            least_margin=MARGIN,
-            noise_price=NOISE_PRICE,
-        )
+
+def constrained(
+    problem: PruningProblem, rows: NDArray | slice, weights: NDArray, squares: NDArray | None = None
+) -> ConstrainedProblem:
+    """The constraints on some rows. Without `squares`, a weight is a number of rows."""
+    return ConstrainedProblem(
+        problem.cells[rows] % 2 == 0,
+        weights,
+        problem.pairs_on(rows),
+        squared_weights=weights if squares is None else squares,
+        is_cross_fitted=True,
+    )
 
 
 def targets_of(problem: PruningProblem) -> RefitTargets:
@@ -132,14 +123,13 @@ def _targets(problem: PruningProblem) -> RefitTargets:
 
 
 def _with_shifts(problem: PruningProblem, targets: RefitTargets) -> RefitTargets:
-    heads, cut = (
-        targets.constrained_problem(problem).targets(targets.chance),
-        logit(targets.threshold),
-    )
+    # A weight counts as so many rows here, so that the same trees are chosen for repeated rows.
+    heads = constrained(problem, slice(None), targets.weights).targets(targets.chance)
+    cut = logit(targets.threshold)
     steered = _worth_steering(heads, targets.weights, targets.score >= targets.threshold)
     rows, factors = sample(targets.weights, np.unique(problem.cells, return_index=True)[1])
-    constrained = targets.constrained_problem(problem, rows, factors)
-    found = meet_bounds(constrained, logit(targets.score[rows]), heads[rows] * steered, cut)
+    sampled = constrained(problem, rows, targets.weights[rows] * factors)
+    found = meet_bounds(sampled, logit(targets.score[rows]), heads[rows] * steered, cut)
     shifts = targets.threshold - expit(cut - heads @ found.multipliers - found.shift)
     return replace(targets, shifts=shifts, steered=steered)
 
@@ -160,10 +150,7 @@ def sample(weights: NDArray, always: NDArray | None = None) -> tuple[NDArray, ND
 
 
 def _worth_steering(contrasts: NDArray, weights: NDArray, decisions: NDArray) -> NDArray:
-    """Which contrasts get a multiplier: those that stand out most, and any that is beyond noise.
-
-    The work grows as the square of their number.
-    """
+    """Which contrasts get a multiplier: those that stand out most, and any that is beyond noise."""
     centred = decisions - np.average(decisions, weights=weights)
     errors = np.sqrt((weights * centred**2) @ contrasts**2)
     strength = ratio(abs((weights * centred) @ contrasts), errors)

@@ -11,11 +11,14 @@ from scipy.special import expit
 from fairtrim.selection.fairness.problem import PruningProblem
 from fairtrim.selection.refitting.targets import NODE_ROWS, sample, targets_of
 
-#: The trees are compared no more often than this. For a larger k, several are added at a time.
+#: Each round reads every tree on every row, so their number is capped. For a larger k, several
+#: trees are added at a time.
 _MOST_ROUNDS = 10
 #: How much the groups' shifts are overstated, since missing them costs more than a noisy score.
+#: It is flat.
 SHIFT_WEIGHT = 3.0
 #: The share of a tree's refit that is counted on when it is chosen, and that is then taken.
+#: They are below 1, as a learning rate is, since later trees share the work. The first is flat.
 PROMISE, STEP = 0.7, 0.7
 
 
