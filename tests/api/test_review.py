@@ -194,3 +194,35 @@ def test_a_model_without_probabilities_three_classes_and_regression():
     found = fairtrim.review(small, X, y, sensitive_features=PEOPLE, original=model)
     gap = np.ptp(pd.Series(small.predict(X)).groupby(SEX).mean())
     assert re.search(rf"Mean prediction difference for sex \S+ → {gap:.3f}", words(found))
+
+
+def test_without_labels_all_that_needs_none_is_as_with_them():
+    given = {"sensitive_features": PEOPLE, "original": FOREST, "limits": {RATIO: 0.1}}
+    whole, bare = (fairtrim.review(LINEAR, X, y, **given) for y in (Y, None))
+    assert bare.document["limits"] == whole.document["limits"]
+    assert {"flipped", "selection_rate", RATIO} <= set(bare.document["metrics"])
+    assert bare.document["metrics"].items() < whole.document["metrics"].items()
+    for ours, theirs in zip(bare.document["groups"], whole.document["groups"], strict=True):
+        assert ours.items() < theirs.items() and "tpr" not in ours
+    assert "Accuracy" not in words(bare) + repr(bare)
+    with pytest.raises(ValueError, match="accuracy needs the true labels"):
+        fairtrim.review(LINEAR, X, limits={"accuracy": 0.5})
+
+
+def test_rows_without_a_label_count_only_where_none_is_needed():
+    known = np.arange(len(Y)) % 3 > 0
+    some = fairtrim.review(LINEAR, X, np.where(known, Y, np.nan), sensitive_features=SEX).document
+    only = fairtrim.review(LINEAR, X[known], Y[known], sensitive_features=SEX[known]).document
+    assert some["labelled_rows"] == known.sum()
+    assert some["metrics"]["selection_rate"]["model"]["value"] == LINEAR.predict(X).mean()
+    for name in ("accuracy", "auc", "brier_score", "recall", "equalized_odds_difference"):
+        assert some["metrics"][name]["model"] == pytest.approx(only["metrics"][name]["model"])
+    for name in ("tpr", "auc", "counts"):
+        assert some["groups"][1][name]["model"] == pytest.approx(only["groups"][1][name]["model"])
+
+
+def test_a_regressor_and_a_compressed_model_need_no_labels():
+    model = RandomForestRegressor(3, max_depth=3, random_state=0).fit(X_FIT, X_FIT[:, 0])
+    small = fairtrim.compress(model, X_FIT, X_FIT[:, 0], max_nodes=16)
+    found = fairtrim.review(small, X, sensitive_features=SEX, original=model)
+    assert f"{small.predict(X)[SEX == 1].mean():.3f}" in words(found)

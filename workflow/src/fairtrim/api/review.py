@@ -21,7 +21,7 @@ from fairtrim.rows.task import Task
 def review(
     model: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     sensitive_features: Any = None,
     original: Any = None,
@@ -44,7 +44,9 @@ def review(
     ----------
     model : estimator or Booster
         Of any kind. Its own `predict` makes the decisions.
-    X, y : table and array-like
+    X : table
+    y : array-like, optional
+        The true labels. Some or all may be missing, and those rows count wherever none is needed.
     sensitive_features : array-like or table, optional
         Each row's group. The review shows each column, and their crossing.
     original : estimator or Booster, optional
@@ -97,9 +99,9 @@ def review(
         )
     if select_top is not None and decision_threshold is not None:
         raise ValueError("select_top sets the threshold: give it or decision_threshold.")
-    rows = read_rows(
-        model, task, X, y, sensitive_features, sample_weight, units, attributes=attributes
-    ).with_copies_as_units(to_judge=True)
+    given = y, sensitive_features, sample_weight, units
+    rows = read_rows(model, task, X, *given, attributes=attributes, needs_labels=False)
+    rows = rows.with_copies_as_units(to_judge=True)
     rule = task
     if original is not None:
         rows = marked(original, replace(rows, table=in_model_order(original, rows.table)))
@@ -107,6 +109,7 @@ def review(
             task_of(original).settled(decision_threshold, pos_label)  # refuses a contradiction
             rule = replace(task, threshold=decision_threshold)
     outcomes = compared(model, original, rows, task, select_top, rule)
+    labelled = outcomes.labelled if outcomes.has_labels else None
     return build_review(
         outcomes,
         rows.attributes,
@@ -114,7 +117,7 @@ def review(
         confidence=confidence,
         min_group_size=min_group_size,
         seed=as_seed(random_state),
-        facts=model_facts(model, original, rows.X, outcomes.task, rows=outcomes),
+        facts=model_facts(model, original, rows.X, outcomes.task, rows=labelled),
     )
 
 

@@ -16,11 +16,13 @@ from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.metrics.scores import Score, binary_auc, weighted_mean
 from fairtrim.rows.attributes import Attribute
 
-RATES = ("selection_rate", "tpr", "fpr", "precision", "error_rate")
+_RATES_OF_LABELS = ("tpr", "fpr", "precision", "error_rate")
 #: A group below this share of the rows is marked.
 RARE = 0.02
 
 Figure = dict[str, Interval]
+#: By name, an entry for each group.
+Columns = dict[str, list[Any]]
 
 
 def sides_of(rows: Outcomes) -> dict[str, Predictions]:
@@ -30,12 +32,12 @@ def sides_of(rows: Outcomes) -> dict[str, Predictions]:
 
 def group_table(rows: Outcomes, attribute: Attribute, judged: NDArray) -> list[dict[str, Any]]:
     """An entry for each group that has rows."""
-    sampling = Sampling.of(rows, attribute.codes, len(attribute.groups))
     sizes, shares = attribute.totals(rows.weights > 0), attribute.totals(rows.weights)
     shares = shares / (shares.sum() or 1)
-    columns = (_class_columns if rows.task.classes else _value_columns)(
-        rows, attribute, sampling, judged
-    )
+    is_classifier = bool(rows.task.classes)
+    columns = (_decision_columns if is_classifier else _value_columns)(rows, attribute, judged)
+    if rows.has_labels:
+        columns |= (_label_columns if is_classifier else _error_columns)(rows.labelled, attribute)
     names, labels = attribute.texts, attribute.labels
     return [
         {
@@ -52,7 +54,7 @@ def group_table(rows: Outcomes, attribute: Attribute, judged: NDArray) -> list[d
 
 
 def rate_figures(rows: Outcomes, sampling: Sampling, name: str) -> list[Figure]:
-    """One of `RATES` in each group."""
+    """One of the rates of a confusion matrix in each group."""
     terms = {s: rate_rows(name, rows.actual, rows.selected(p)) for s, p in sides_of(rows).items()}
     ends = {side: share_ends(sampling, *own) for side, own in terms.items()}
     if rows.reference:
@@ -96,33 +98,29 @@ def intervals_in(ends: Ends) -> list[Interval]:
     return [Interval(*each) for each in np.transpose(ends).tolist()]
 
 
-def _class_columns(
-    rows: Outcomes, attribute: Attribute, sampling: Sampling, judged: NDArray
-) -> dict[str, list[Any]]:
-    n_groups = len(attribute.groups)
-    selected = {side: rows.selected(said) for side, said in sides_of(rows).items()}
-    counts = {
-        side: confusion(rows.actual, own, attribute.codes + 1, n_groups + 1, rows.weights > 0)[1:]
-        for side, own in selected.items()
+def by_group(rows: Outcomes, attribute: Attribute) -> Sampling:
+    return Sampling.of(rows, attribute.codes, len(attribute.groups))
+
+
+def mean_figures(
+    rows: Outcomes, sampling: Sampling, of: Callable[[NDArray], NDArray] = np.asarray
+) -> list[Figure]:
+    """In each group, the mean of a regressor's predictions, or of a function of them."""
+    values = {side: of(said.decisions) for side, said in sides_of(rows).items()}
+    if rows.reference:
+        values["change"] = values["model"] - values["unpruned"]
+    return _by_group({side: sampling.mean(v).ends(SHOWN_ALPHA) for side, v in values.items()})
+
+
+def _decision_columns(rows: Outcomes, attribute: Attribute, judged: NDArray) -> Columns:
+    sampling, sides = by_group(rows, attribute), sides_of(rows)
+    selected = {side: rows.selected(said) for side, said in sides.items()}
+    favored = {side: share_ends(sampling, rows.favored(said)) for side, said in sides.items()}
+    columns: Columns = {
+        "selected": attribute.totals(selected["model"] & (rows.weights > 0)).astype(int).tolist(),
+        "selection_rate": rate_figures(rows, sampling, "selection_rate"),
+        "impact_ratio": _by_group({side: _impact(own, judged) for side, own in favored.items()}),
     }
-    columns: dict[str, list[Any]] = {
-        "base_rate": intervals_in(share_ends(sampling, rows.actual)),
-        "counts": [
-            {side: dict(zip(CELLS, map(int, own[n]), strict=True)) for side, own in counts.items()}
-            for n in range(n_groups)
-        ],
-        **{name: rate_figures(rows, sampling, name) for name in RATES},
-        "impact_ratio": _by_group(
-            {
-                side: _impact(share_ends(sampling, rows.favored(said)), judged)
-                for side, said in sides_of(rows).items()
-            }
-        ),
-    }
-    order = np.argsort(attribute.codes, kind="stable")
-    for own in np.split(order, attribute.codes[order].searchsorted(range(n_groups)))[1:]:
-        for name, figure in probability_figures(rows, own).items():
-            columns.setdefault(name, []).append(figure)
     if rows.reference:
         old, new = selected.values()
         flips = {"flipped": old != new, "to_positive": new & ~old, "to_negative": old & ~new}
@@ -130,23 +128,38 @@ def _class_columns(
     return columns
 
 
-def _value_columns(
-    rows: Outcomes, attribute: Attribute, sampling: Sampling, judged: NDArray
-) -> dict[str, list[Any]]:
-    columns: dict[str, list[Any]] = {
-        "mean_label": intervals_in(sampling.mean(rows.labels).ends(SHOWN_ALPHA))
+def _label_columns(rows: Outcomes, attribute: Attribute) -> Columns:
+    sampling, n_groups = by_group(rows, attribute), len(attribute.groups)
+    groups = attribute.codes + 1, n_groups + 1
+    counts = {
+        side: confusion(rows.actual, rows.selected(said), *groups, rows.weights > 0)[1:]
+        for side, said in sides_of(rows).items()
     }
-    for name, of in (
-        ("mean_prediction", np.asarray),
-        ("mean_error", lambda p: abs(p - rows.labels)),
-    ):
-        values = {side: of(said.decisions) for side, said in sides_of(rows).items()}
-        if rows.reference:
-            values["change"] = values["model"] - values["unpruned"]
-        columns[name] = _by_group(
-            {side: sampling.mean(v).ends(SHOWN_ALPHA) for side, v in values.items()}
-        )
+    columns: Columns = {
+        "base_rate": intervals_in(share_ends(sampling, rows.actual)),
+        "counts": [
+            {side: dict(zip(CELLS, map(int, own[n]), strict=True)) for side, own in counts.items()}
+            for n in range(n_groups)
+        ],
+        **{name: rate_figures(rows, sampling, name) for name in _RATES_OF_LABELS},
+    }
+    order = np.argsort(attribute.codes, kind="stable")
+    for own in np.split(order, attribute.codes[order].searchsorted(range(n_groups)))[1:]:
+        for name, figure in probability_figures(rows, own[rows.weights[own] > 0]).items():
+            columns.setdefault(name, []).append(figure)
     return columns
+
+
+def _value_columns(rows: Outcomes, attribute: Attribute, judged: NDArray) -> Columns:
+    return {"mean_prediction": mean_figures(rows, by_group(rows, attribute))}
+
+
+def _error_columns(rows: Outcomes, attribute: Attribute) -> Columns:
+    sampling = by_group(rows, attribute)
+    return {
+        "mean_label": intervals_in(sampling.mean(rows.labels).ends(SHOWN_ALPHA)),
+        "mean_error": mean_figures(rows, sampling, lambda said: abs(said - rows.labels)),
+    }
 
 
 def _impact(rates: Ends, judged: NDArray) -> Ends:

@@ -28,6 +28,7 @@ from fairtrim.reviews.groups import (
     Figure,
     group_table,
     intervals_in,
+    mean_figures,
     probability_figures,
     rate_figures,
     share_ends,
@@ -72,6 +73,7 @@ def review_numbers(
             "confidence": SHOWN_CONFIDENCE,
             "min_group_size": min_group_size,
             "task": rows.task.kind,
+            "labelled_rows": rows.labelled.n_rows,
             "weighted": np.ptp(rows.weights[rows.weights > 0]) > 0,
             "units": None if rows.units is None else len(np.unique(rows.units[rows.weights > 0])),
             "metrics": metrics | main["gaps"],
@@ -79,9 +81,9 @@ def review_numbers(
             "groups": main["groups"],
             "attributes": list(sections.values()),
             "calibration": {
-                side: _calibration(rows, said)
+                side: _calibration(rows.labelled, said)
                 for side, said in sides_of(rows).items()
-                if has_positive and said.scores is not None
+                if has_positive and rows.has_labels and said.scores is not None
             },
         }
     )
@@ -115,21 +117,30 @@ def plain(value: Any) -> Any:
 def _scores(rows: Outcomes) -> dict[str, Figure]:
     """The metrics over all rows."""
     sampling = Sampling.of(rows)
+    metrics = _scores_of_labels(rows.labelled) if rows.has_labels else {}
+    if not rows.task.classes:
+        return metrics | {"mean_prediction": mean_figures(rows, sampling)[0]}
+    if rows.task.positive is not None:
+        metrics["selection_rate"] = rate_figures(rows, sampling, "selection_rate")[0]
+    if rows.reference:
+        changed = rows.model.decisions != rows.reference.decisions
+        metrics["flipped"] = {"model": intervals_in(share_ends(sampling, changed))[0]}
+    return metrics
+
+
+def _scores_of_labels(rows: Outcomes) -> dict[str, Figure]:
     if not rows.task.classes:
         return {name: _linearised(rows, name) for name in ("rmse", "r2")}
     metrics = {name: _linearised(rows, name) for name in ("accuracy", "balanced_accuracy")}
     if rows.has_scores:
         metrics |= {name: _linearised(rows, name) for name in ("auc", "log_loss")}
     if rows.task.positive is not None:
-        of_positive = probability_figures(rows)
+        of_positive = probability_figures(rows, rows.weights > 0)
         if rows.task.kind == "multiclass":
             of_positive.pop("auc", None)
         metrics |= of_positive
-        rates = {"selection_rate": "selection_rate", "recall": "tpr", "precision": "precision"}
+        sampling, rates = Sampling.of(rows), {"recall": "tpr", "precision": "precision"}
         metrics |= {name: rate_figures(rows, sampling, rate)[0] for name, rate in rates.items()}
-    if rows.reference:
-        changed = rows.model.decisions != rows.reference.decisions
-        metrics["flipped"] = {"model": intervals_in(share_ends(sampling, changed))[0]}
     return metrics
 
 
@@ -158,14 +169,19 @@ def _section(rows: Outcomes, attribute: Attribute, min_group_size: float) -> dic
         for name in names if rows.reference else ():
             gaps[name]["change"] = gap_change(name, rows, attribute, judged, SHOWN_ALPHA)
         groups = attribute.codes + 1, len(attribute.groups) + 1
-        counts = confusion(rows.actual, rows.selected(rows.model), *groups, rows.weights)[1:]
-        reasons = why_undefined(counts, attribute.texts, None, min_group_size)
+        for own in (rows.labelled, rows):
+            counts = confusion(own.actual, own.selected(own.model), *groups, own.weights)[1:]
+            reasons = why_undefined(counts, attribute.texts, None, min_group_size) | reasons
     return {
         "name": attribute.name,
         "columns": [column.name for column in columns_of([attribute])],
         "unknown": np.count_nonzero(rows.weights[attribute.codes < 0]),
         "gaps": gaps,
-        "undefined": {name: reasons[name] for name in gaps if name in reasons},
+        "undefined": {
+            name: reasons[name]
+            for name, gap in gaps.items()
+            if name in reasons and np.isnan(gap["model"].value)
+        },
         "groups": group_table(rows, attribute, judged),
     }
 

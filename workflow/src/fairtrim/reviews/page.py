@@ -75,7 +75,8 @@ def _pruned_candidates(review: Review) -> dict[str, Figure]:
 def _compressed_candidates(review: Review) -> dict[str, Figure]:
     table = pd.DataFrame(review["compression"]["candidates"])
     score = "rmse" if review["task"] == "regression" else "accuracy"
-    own = review["metrics"][score]
+    if score not in table or not (own := review["metrics"].get(score)):
+        return {}
     on_these_rows = np.isclose(table[score][table["chosen"]].iloc[0], own["model"]["value"])
     original = own["unpruned"]["value"] if on_these_rows and "unpruned" in own else None
     gaps = [name for name in table if review_text.is_gap(name)]

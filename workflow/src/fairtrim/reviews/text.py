@@ -13,6 +13,7 @@ Review = Mapping[str, Any]
 _TITLES = {"flipped": "Changed decisions", "base_rate": "Positive labels"}
 _TITLES |= {"mean_error": "Mean absolute error", "n_bytes": "Bytes in C"}
 _TITLES |= {"to_positive": "Changed to positive", "to_negative": "Changed to negative"}
+_RATES = ["selection_rate", "tpr", "fpr", "precision"]
 _OPTIONAL = ["pruning", "compression", "certificate", "encoding", "decision_threshold", "forest"]
 _OPTIONAL += ["inputs", "sensitive_inputs", "predictions", "classes", "weighted", "units"]
 
@@ -22,6 +23,7 @@ def completed(review: Review) -> dict[str, Any]:
     empty = dict.fromkeys(_OPTIONAL) | {"task": "binary", "files": {}, "costs": {}}
     review = {**empty, "uses_groups": (review.get("pruning") or {}).get("uses_groups"), **review}
     review.setdefault("status", {True: "met", False: "not_met", None: None}[review["limits_met"]])
+    review.setdefault("labelled_rows", review["rows"]["test"])
     if "attributes" not in review:
         gaps = {name: found for name, found in review["metrics"].items() if is_gap(name)}
         groups = [{"label": group["group"], **group} for group in review["groups"]]
@@ -41,7 +43,8 @@ def title(name: str) -> str:
 
 def sides(review: Review) -> dict[str, str]:
     """The names of the models, by their keys."""
-    if "unpruned" not in next(iter(review["metrics"].values())):
+    metrics = review["metrics"]
+    if "flipped" not in metrics and not any("unpruned" in each for each in metrics.values()):
         return {"model": "Value"}
     if review["pruning"]:
         return {"unpruned": "Unpruned", "model": "Pruned"}
@@ -50,9 +53,9 @@ def sides(review: Review) -> dict[str, str]:
 
 def rates(review: Review) -> list[str]:
     """What is shown of each group."""
-    if review["task"] == "regression":
-        return ["mean_prediction", "mean_error"]
-    return ["selection_rate", "tpr", "fpr", "precision"]
+    is_regression = review["task"] == "regression"
+    names = ["mean_prediction", "mean_error"] if is_regression else _RATES
+    return names[: None if review["labelled_rows"] else 1]
 
 
 def bound(limit: Review) -> str:
