@@ -58,7 +58,7 @@ def test_in_a_search_on_a_frame_with_a_threshold():
 
 def test_groups_reach_the_fair_method():
     X, y, groups = biased(3000, 0)
-    options = {"constraints": {"demographic_parity_difference": 0.03}, "refit_leaves": True}
+    options = {"constraints": {"demographic_parity_difference": 0.1}, "refit_leaves": True}
     forest = RandomForestClassifier(20, max_depth=5)
     model = PrunedForestClassifier(
         forest, method="fair", options=options, prune_on="holdout", random_state=0

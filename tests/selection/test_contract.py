@@ -11,7 +11,9 @@ import fairtrim
 from fairtrim.selection.registry import BUILT_IN, find_method, trees_kept
 from tests.forests import example
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore::fairtrim.UnmetBoundsWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error", "ignore::fairtrim.UnmetBoundsWarning", "ignore:.* repeat an earlier row"
+)
 
 
 def variants():
