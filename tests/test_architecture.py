@@ -7,8 +7,9 @@ import pytest
 from fairtrim.common.bundle import PACKAGE
 
 ORDER = [
-    "common", "rows", "metrics", "data", "ensemble", "export", "forest", "votes", "bounds",
-    "selection", "compression", "representative", "display", "reviews", "api", "study", "cli",
+    "common", "rows", "metrics", "data", "ensemble", "display", "explanations", "export", "forest",
+    "votes", "bounds", "selection", "compression", "representative", "reviews", "api", "study",
+    "cli",
 ]  # fmt: skip
 
 

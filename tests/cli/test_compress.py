@@ -121,11 +121,11 @@ def test_a_table_that_holds_the_models_own_rows_is_named_unless_others_test_it()
     assert warning in fairtrim(line.replace("--test new.csv", "")).stderr
 
 
-def test_preprocessing_that_remains_is_named():
+def test_a_file_that_would_lack_a_step_is_refused():
     model = make_pipeline(PCA(), RandomForestClassifier(3, max_depth=3, random_state=0))
     joblib.dump(model.fit(TABLE[NUMBERS], TABLE["repaid"]), "m.pkl")
-    result = fairtrim(f"{COMPRESS} --target repaid --model m.pkl --allow-pickle")
-    assert "small.json takes the output of 'PCA'" in result.stderr
+    result = fairtrim(f"{COMPRESS} --target repaid --model m.pkl --allow-pickle", status=2)
+    assert "cannot hold the steps before the trees ('PCA')" in result.stderr
 
 
 def test_too_few_rows_are_forecast_and_inconclusive_only_with_a_confidence():

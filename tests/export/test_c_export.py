@@ -1,30 +1,22 @@
 import ctypes
 import re
 import shutil
-import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.decomposition import PCA
 
 from fairtrim.ensemble.inputs import Column
 from fairtrim.export.save import save
 from fairtrim.rows.task import Task
-from tests.export.models import MODELS, probing_table, random_ensemble, random_model, with_inputs
+from tests.export.engines import STRICT, run
+from tests.export.models import MODELS, probing_table, random_ensemble, random_model
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
-STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-Wconversion", "-Wshadow"]
 HOSTILE = [
     "*/ int broken; /*", "two\nlines\r", "ends in \\", "why??/", '"; x', "%s\0", "città", "citta",
     "CITTA", "citta_at_6", "", "int", "1st", "収入", "{{ 7 }}", "x" * 99, "x" * 98, "\u202e\udc80",
 ]  # fmt: skip
-
-
-def run(*command, folder):
-    done = subprocess.run(command, cwd=folder, capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
-    return done.stdout
 
 
 def as_the_header_says(model, table):
@@ -101,11 +93,6 @@ def test_the_header_gives_positions_codes_and_what_is_left_to_do(tmp_path):
         "LOANS_V2_UNSEEN_HOME_TOWN 2", "days since 1970", "probability is at least 0.25",
     ]:  # fmt: skip
         assert line in header
-
-    model = with_inputs(model, steps=(PCA(),))
-    with pytest.warns(UserWarning, match="takes the output of 'PCA'"):
-        save(model, tmp_path / "m.c")
-    assert 'STEPS FIRST, in order: "PCA"' in (tmp_path / "m.h").read_text()
 
 
 def test_no_macro_has_the_name_of_another_label(tmp_path):

@@ -1,5 +1,6 @@
 import copy
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,15 +8,23 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
-from sklearn.decomposition import PCA
 
 from fairtrim.ensemble.contract import Contract
 from fairtrim.ensemble.inputs import Column
 from fairtrim.ensemble.packing import table_bytes
+from fairtrim.explanations.shapley import contributions
 from fairtrim.export.json_format import load_json, to_json
-from fairtrim.export.save import save
+from fairtrim.export.save import SUFFIXES, save
 from fairtrim.rows.task import Task
-from tests.export.models import MODELS, probing_table, random_ensemble, random_model, with_inputs
+from tests.explanations.models import with_shares
+from tests.export.models import (
+    MODELS,
+    columns_of,
+    probing_table,
+    random_ensemble,
+    random_model,
+    with_inputs,
+)
 
 FORMAT_1 = Path(__file__).with_name("format_1.json")
 TEXT = FORMAT_1.read_text("utf-8")
@@ -90,12 +99,34 @@ def test_a_value_that_json_lacks_is_refused(tmp_path):
         save(random_model(3, (column,)), tmp_path / "m.json")
 
 
-def test_steps_that_are_left_out_are_named_on_saving_and_on_loading(tmp_path):
-    model = random_model(3)
-    with pytest.warns(UserWarning, match="takes the output of 'PCA'") as caught:
-        reloaded(with_inputs(model, steps=(PCA(),)), tmp_path)
-    assert len(caught) == 2
-    assert "output of these steps" in (tmp_path / "m.json").read_text()
+def test_a_released_file_that_lacks_its_steps_takes_only_their_output(tmp_path):
+    model = with_inputs(random_model(9, columns_of(0, 0)), named=False)
+    (tmp_path / "m.json").write_text(json.dumps(json.loads(to_json(model)) | {"steps": ["PCA"]}))
+    with pytest.warns(UserWarning, match="takes the output of 'PCA'"):
+        loaded, table = load_json(tmp_path / "m.json"), probing_table(model)
+    np.testing.assert_array_equal(loaded.scores(table.to_numpy()), model.scores(table))
+    with pytest.raises(ValueError, match="run them first"):
+        loaded.scores(table)
+    for suffix in SUFFIXES:
+        with pytest.raises(ValueError, match="cannot hold the steps"):
+            save(loaded, tmp_path / f"again{suffix}")
+
+
+def test_shares_importances_and_the_favourable_label_come_back(tmp_path):
+    model = with_shares(random_model(task=Task(("no", "yes"))), "no")
+    loaded, table = reloaded(model, tmp_path), probing_table(model)
+    assert (loaded.task.favorable_label, loaded.importances) == ("no", model.importances)
+    pd.testing.assert_frame_equal(contributions(loaded, table), contributions(model, table))
+    text = (tmp_path / "m.json").read_text()
+    for old, new, cause in [
+        (r'"rows": \[', '"rows": [-', "rows must be two numbers from 0 up"),
+        (r'"rows": \[.*?\], ', "", "for every split or for none"),
+        ('"importance": ', '"importance": -', "importance must be a number from 0 up"),
+        ('"favorable_label": "no"', '"favorable_label": 0', "favorable_label must be one of"),
+    ]:
+        (tmp_path / "bad.json").write_text(re.sub(old, new, text, count=1))
+        with pytest.raises(ValueError, match=cause):
+            load_json(tmp_path / "bad.json")
 
 
 def deep(levels):

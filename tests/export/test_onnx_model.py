@@ -63,14 +63,13 @@ def with_steps(model, *steps):
     return with_inputs(model, steps=steps, named=False)
 
 
-def test_steps_are_converted_and_checked_where_there_are_rows(tmp_path):
+def test_steps_are_converted_and_checked(tmp_path):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"a": rng.normal(size=200), "b": rng.normal(size=200)})
     table["town"] = rng.choice(["Köln", "Oslo"], 200)
     step = make_column_transformer((PCA(1), ["a", "b"]), (OneHotEncoder(), ["town"])).fit(table)
     model = with_steps(random_model(20, columns_of(0, 0, 0), seed=2), step)
-    with pytest.warns(UserWarning, match="Compare its predictions"):
-        save(model, tmp_path / "m.onnx")
+    save(model, tmp_path / "m.onnx")
     assert assert_predicts_as_python(model, tmp_path / "m.onnx", table) == ["a", "b", "town"]
 
     blurred = table[["a", "b"]] + 1e9

@@ -3,7 +3,8 @@ import csv
 import pandas as pd
 import pytest
 
-from fairtrim.study.statistics.csv_and_latex import escape, write_csv
+from fairtrim.common.csv_files import write_csv
+from fairtrim.study.statistics.csv_and_latex import escape
 
 NAMES = [
     "=1+1",

@@ -77,6 +77,13 @@ class Inputs:
     #: The positions of the columns that the model's own library takes only as pandas categories.
     #: In an array of numbers they hold the categories' codes, as they do for that library.
     pandas_categories: tuple[int, ...] = ()
+    #: The names of steps that a JSON file of format 1 left out. The caller passes their output.
+    absent_steps: tuple[str, ...] = ()
+
+    @property
+    def step_names(self) -> list[str]:
+        """What lies between the user's table and `columns`."""
+        return [*self.absent_steps, *(type(step).__name__ for step in self.steps)]
 
     @property
     def n_features(self) -> int:
@@ -147,6 +154,11 @@ class Inputs:
                 return [places[column.name] for column in self.columns]
             if any(isinstance(name, str) for name in table.columns):
                 raise ValueError(f"X lacks columns that the model needs: {listed(lacking)}.")
+        if self.absent_steps and any(isinstance(n, str) for n in getattr(table, "columns", ())):
+            raise ValueError(
+                f"The model takes the output of {listed(self.absent_steps)} as an array, and X is "
+                "a table with named columns. Its file lacks these steps, so run them first."
+            )
         if table.shape[1] != self.n_features:
             raise ValueError(
                 f"X has {table.shape[1]} features, but the model is expecting {self.n_features} "

@@ -40,11 +40,14 @@ class Packed:
     unit : float
         What 1 stands for in ``base`` and ``steps``. A power of two.
     skip_bits : int
+    nodes : ndarray
+        The ensemble's node behind each of ``splits``.
     """
 
     tables: dict[str, NDArray]
     unit: float
     skip_bits: int
+    nodes: NDArray
 
     @property
     def n_bytes(self) -> int:
@@ -90,7 +93,8 @@ def pack(ensemble: TreeEnsemble, precision: Precision | None = None) -> Packed:
         "steps": _steps(leaves, ensemble, shape).astype(np.int16),
         **tables,
     }
-    return Packed({name: table for name, table in tables.items() if table.size}, unit, skip_bits)
+    tables = {name: table for name, table in tables.items() if table.size}
+    return Packed(tables, unit, skip_bits, shape.splits)
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,6 +20,8 @@ class TreeModel:
     task: Task
     #: Of a source, what its settings promise. Of a compressed model, what was proved of its trees.
     contract: Contract = Contract()  # noqa: RUF009
+    #: Of each column, its mean absolute contribution on the rows that `ensemble.sizes` counts.
+    importances: tuple[float, ...] | None = None
 
     def scores(self, X: Any) -> NDArray:
         """Probabilities of shape (rows, classes), or for regression one number a row."""

@@ -1,1 +1,1 @@
-"""A tree model as C, ONNX or JSON."""
+"""A tree model as C, JSON, ONNX, PMML or SQL."""

@@ -4,6 +4,7 @@ import hashlib
 import re
 import textwrap
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,24 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from numpy.typing import NDArray
 
+from fairtrim.ensemble.contract import paths
 from fairtrim.ensemble.inputs import NEARLY_ZERO
-from fairtrim.ensemble.packing import pack
+from fairtrim.ensemble.packing import Packed, pack
 from fairtrim.ensemble.tree_model import TreeModel
+from fairtrim.explanations.reasons import Reasons
+from fairtrim.explanations.rules import left_fractions
+from fairtrim.explanations.shapley import quadrature, rounding_error
 from fairtrim.export.c_names import distinct, literal, macro_names, prefix
+from fairtrim.export.c_reader import answers
 from fairtrim.export.decisions import (
     check_exact,
+    check_takes_the_table,
     largest_sum,
     positions,
     second_class_from,
     used_columns,
 )
+from fairtrim.export.probes import check_on_probes
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -36,10 +44,12 @@ _NOT_INCLUDABLE = re.compile(r'["\\\x00-\x1f\ud800-\udfff]|\?\?')
 _C_TYPES = {"float32": "float", "float64": "double"}
 
 
-def to_c(model: TreeModel, stem: str) -> tuple[str, str]:
+def to_c(model: TreeModel, stem: str, reasons: Reasons | None = None) -> tuple[str, str]:
     """The source and the header of a rounded model, with identifiers named after `stem`."""
     check_exact(model)
+    check_takes_the_table(model, "C")
     packed, name = pack(model.ensemble), prefix(stem)
+    tables = packed.tables | (_reason_tables(reasons, packed) if reasons and reasons.texts else {})
     facts = {
         "name": name,
         "NAME": name.upper(),
@@ -50,17 +60,40 @@ def to_c(model: TreeModel, stem: str) -> tuple[str, str]:
         "outputs": len(packed.tables["base"]),
         "sum_type": "int32_t" if largest_sum(packed) < 2**31 - 1 else "int64_t",
         "second_from": second_class_from(model, packed) if model.task.kind == "binary" else None,
-        "tables": {key: _table(table) for key, table in packed.tables.items()},
+        "tables": {key: _table(table) for key, table in tables.items()},
         "infinite": any(np.isinf(table).any() for table in packed.tables.values()),
         "classes": macro_names(model.task.classes),
         "columns": _columns(model),
         "position": _position(model),
         "is_mark": _is_mark(model),
-        "steps": [type(step).__name__ for step in model.inputs.steps],
+        "reasons": reasons,
+        "reason_macros": macro_names(reasons.texts if reasons else ()),
+        "least_harm": reasons and rounding_error(reasons.rules) / packed.unit,
+        "most_columns": _most_columns(model),
     }
     facts["header"] = None if _NOT_INCLUDABLE.search(stem) else f"{stem}.h"
     digest = hashlib.sha256("".join(_rendered(facts, fingerprint="")).encode(errors="replace"))
-    return _rendered(facts, fingerprint=f"0x{digest.hexdigest()[:8]}UL")
+    source, header = _rendered(facts, fingerprint=f"0x{digest.hexdigest()[:8]}UL")
+    check_on_probes(model, partial(answers, model, source, reasons), reasons, "C")
+    return source, header
+
+
+def _reason_tables(reasons: Reasons, packed: Packed) -> dict[str, NDArray]:
+    """A column that is in no rule has steps of 0 alone, so any reason may own its tests."""
+    model = reasons.rules.model
+    owners = [reasons.of_column.get(int(column) >> 1, 0) for column in packed.tables["columns"]]
+    points, weights = quadrature(_most_columns(model))
+    return {
+        "fractions": left_fractions(model)[packed.nodes],
+        "owners": np.array(owners, np.min_scalar_type(len(reasons.texts))),
+        "points": points,
+        "weights": weights,
+    }
+
+
+def _most_columns(model: TreeModel) -> int:
+    """The most distinct columns on a path."""
+    return max(map(len, paths(model.ensemble)), default=0)
 
 
 def _rendered(facts: dict[str, Any], fingerprint: str) -> tuple[str, str]:

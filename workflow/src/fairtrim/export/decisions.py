@@ -1,13 +1,28 @@
-"""What C and ONNX need in order to read a row and decide exactly as Python does."""
+"""What every format needs in order to read a row and decide exactly as Python does."""
 
 from bisect import bisect_left
 
 import numpy as np
 
+from fairtrim.common.messages import listed
 from fairtrim.ensemble.inputs import Inputs
 from fairtrim.ensemble.packing import Packed, rounded
 from fairtrim.ensemble.tree_ensemble import linked
 from fairtrim.ensemble.tree_model import TreeModel
+
+#: e to this power, and to its negative, is still an ordinary double.
+LARGEST_EXPONENT = 700.0
+
+
+def check_takes_the_table(model: TreeModel, format_name: str) -> None:
+    """Refuse to leave a step out. Given the table, such a file would answer wrongly."""
+    if steps := model.inputs.step_names:
+        keeps = ".skops or .onnx, which keep the steps" if model.inputs.steps else ".skops"
+        raise ValueError(
+            f"{format_name} cannot hold the steps before the trees ({listed(steps)}), and without "
+            f"them it would answer wrongly for the original table. Save the model as {keeps}. Or "
+            "run the steps yourself, and compress the pipeline's last step on their output."
+        )
 
 
 def check_exact(model: TreeModel) -> None:
@@ -18,7 +33,7 @@ def check_exact(model: TreeModel) -> None:
         for name in ("values", "intercept")
     ):
         raise ValueError(
-            "C and ONNX hold a rounded model, and this one is not rounded. Compress it, or pass "
+            "This format holds a rounded model, and this one is not rounded. Compress it, or pass "
             "its ensemble through fairtrim.ensemble.packing.rounded and score it again."
         )
     if model.task.classes:
@@ -27,7 +42,7 @@ def check_exact(model: TreeModel) -> None:
         exportable = ensemble.link in ("identity", "exp") and len(ensemble.intercept) == 1
     if not exportable:
         raise ValueError(
-            f"C and ONNX have no form for a {model.task.kind} model with the link "
+            f"This format has no form for a {model.task.kind} model with the link "
             f"{ensemble.link!r} and {len(ensemble.intercept)} output(s). Compress it first."
         )
 

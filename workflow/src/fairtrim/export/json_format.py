@@ -4,6 +4,7 @@ import json
 import math
 import warnings
 from collections import Counter
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,17 +17,17 @@ from fairtrim.ensemble.contract import Contract
 from fairtrim.ensemble.inputs import Column
 from fairtrim.ensemble.traversal import at_most
 from fairtrim.ensemble.tree_model import TreeModel
+from fairtrim.export.decisions import check_takes_the_table
 from fairtrim.export.json_contract import contract_entry
 from fairtrim.export.json_reader import FORMAT, FORMAT_VERSION, MAX_DEPTH, read_model
+from fairtrim.export.probes import answers_of, check_on_probes
 
 
 def to_json(model: TreeModel) -> str:
     """The text of the model's file."""
+    check_takes_the_table(model, "JSON")
     task, ensemble, inputs = model.task, model.ensemble, model.inputs
     document: dict[str, Any] = {"format": FORMAT, "format_version": FORMAT_VERSION}
-    if inputs.steps:
-        document["note"] = "The columns are the output of these steps, which are not in the file."
-        document["steps"] = [type(step).__name__ for step in inputs.steps]
     classes, weights = _labels(task.classes, "the classes"), task.class_weight
     document |= {
         "classes": classes,
@@ -42,12 +43,24 @@ def to_json(model: TreeModel) -> str:
         "link": ensemble.link,
         "intercept": _leaf(ensemble.intercept),
     }
+    if task.favorable_label is not None:
+        document["favorable_label"] = classes[task.classes.index(task.favorable_label)]
+    for entry, importance in zip(document["columns"], model.importances or (), strict=False):
+        entry["importance"] = importance
     if inputs.pandas_categories:
         document["coded_columns"] = list(map(int, inputs.pandas_categories))
     if model.contract != Contract():
         document["contract"] = contract_entry(model.contract)
     document["trees"] = _trees(model, document["columns"])
     return _layout(document) + "\n"
+
+
+def checked_json(model: TreeModel) -> str:
+    """The text of the model's file, if what is read back from it answers as the model does."""
+    text = to_json(model)
+    read = read_model(json.loads(text))
+    check_on_probes(model, partial(answers_of, read), None, "JSON")
+    return text
 
 
 def load_json(path: str | PathLike[str]) -> TreeModel:
@@ -72,7 +85,7 @@ def load_json(path: str | PathLike[str]) -> TreeModel:
         model = read_model(document)
     except ValueError as error:
         raise ValueError(f"{path} cannot be loaded: {error}") from None
-    if steps := document.get("steps"):
+    if steps := model.inputs.absent_steps:
         warnings.warn(
             f"{path} takes the output of {listed(steps)}, not the original table.", stacklevel=2
         )
@@ -117,6 +130,12 @@ def _trees(model: TreeModel, columns: list[dict[str, Any]]) -> list[Any]:
         named = [c for c, left in zip(column["categories"], lefts, strict=True) if left != unseen]
         return {"not_in" if unseen else "in": named}
 
+    def rows(node: int) -> dict[str, Any]:
+        if ensemble.sizes is None or ensemble.sizes_are_hessians:
+            return {}
+        sizes = ensemble.sizes[[ensemble.left[node], ensemble.right[node]]].astype(float)
+        return {"rows": [int(size) if size.is_integer() else size for size in sizes.tolist()]}
+
     def nested(node: int, depth: int) -> Any:
         if (place := int(ensemble.feature[node])) < 0:
             return _leaf(ensemble.values[node])
@@ -127,6 +146,7 @@ def _trees(model: TreeModel, columns: list[dict[str, Any]]) -> list[Any]:
             "column": name if names[name] == 1 else place,
             **question(node, columns[place]),
             "missing": "left" if ensemble.missing_left[node] else "right",
+            **rows(node),
             "left": nested(ensemble.left[node], depth + 1),
             "right": nested(ensemble.right[node], depth + 1),
         }

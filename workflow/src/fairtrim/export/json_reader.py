@@ -66,10 +66,9 @@ def read_model(document: dict[str, Any]) -> TreeModel:
             f"it has format version {version}, and this fairtrim reads up to {FORMAT_VERSION}. "
             "Upgrade fairtrim."
         )
-    if "steps" in document:
-        top.list_of("steps")
     inputs, task = _inputs(top), _task(top)
     model = TreeModel(inputs, _Trees(top, inputs.columns, task).ensemble(), task)
+    model = replace(model, importances=_importances(top))
     if "contract" not in document:
         return model
     return replace(model, contract=read_contract(document["contract"], model))
@@ -97,7 +96,16 @@ def _inputs(top: _Object) -> Inputs:
             )
         ),
     )
-    return Inputs(columns, named, (), tuple(ignored), finite, tuple(coded or ()))
+    steps = tuple(map(str, top.list_of("steps"))) if "steps" in top.members else ()
+    return Inputs(columns, named, (), tuple(ignored), finite, tuple(coded or ()), steps)
+
+
+def _importances(top: _Object) -> tuple[float, ...] | None:
+    """Every column has one, or none has."""
+    entries = [_Object(own, f"columns[{k}].") for k, own in enumerate(top.list_of("columns"))]
+    if not any("importance" in entry.members for entry in entries):
+        return None
+    return tuple(float(e.take("importance", "a number from 0 up", _is_amount)) for e in entries)
 
 
 def _column(entry: _Object) -> Column:
@@ -132,7 +140,10 @@ def _task(top: _Object) -> Task:
         lambda value: value is None or _are_numbers(value, len(classes)),
     )
     weights = tuple(weights) if isinstance(weights, list) else weights
-    return Task(classes, label, threshold, weights, factors and tuple(factors))
+    task = Task(classes, label, threshold, weights, factors and tuple(factors))
+    if "favorable_label" not in top.members:
+        return task
+    return replace(task, favorable_label=top.one_of("favorable_label", *classes, None))
 
 
 class _Trees:
@@ -148,6 +159,8 @@ class _Trees:
         self.outputs = 1 if self.link == "logistic" else len(task.classes) or 1
         self.nodes: list[dict[str, Any]] = []
         self.sets: dict[bytes, int] = {}
+        #: Every split has its rows, or none has. The first one tells.
+        self.has_rows: bool | None = None
 
     def ensemble(self) -> TreeEnsemble:
         precision = self.top.one_of("precision", "float32", "float64")
@@ -175,6 +188,7 @@ class _Trees:
             intercept=np.array(self.top.leaf("intercept", self.outputs), float, ndmin=1),
             link=self.link,
             precision=precision,
+            sizes=field("size", 0.0) if self.has_rows else None,
         )
 
     def add(self, parent: _Object, key: str, depth: int) -> int:
@@ -189,13 +203,26 @@ class _Trees:
         self.nodes.append(self.question(split))
         for side in ("left", "right"):
             self.nodes[number][side] = self.add(split, side, depth + 1)
+        self.count_rows(split, self.nodes[number])
         return number
+
+    def count_rows(self, split: _Object, node: dict[str, Any]) -> None:
+        if self.has_rows is None:
+            self.has_rows = "rows" in split.members
+        if self.has_rows != ("rows" in split.members):
+            raise ValueError(f"{split.where}rows must be given for every split or for none.")
+        if self.has_rows:
+            wanted = "two numbers from 0 up"
+            sizes = split.take("rows", wanted, lambda v: _are_numbers(v, 2) and min(v) >= 0)
+            node["size"] = sum(map(float, sizes))
+            for side, size in zip(("left", "right"), sizes, strict=True):
+                self.nodes[node[side]]["size"] = size
 
     def question(self, split: _Object) -> dict[str, Any]:
         wanted = "the name or position of one of the columns"
         name = split.take("column", wanted, lambda v: type(v) in (str, int) and v in self.places)
         column = self.columns[self.places[name]]
-        asked = list(split.members.keys() - {"column", "missing", "left", "right"})
+        asked = list(split.members.keys() - {"column", "missing", "rows", "left", "right"})
         if len(asked) != 1 or asked[0] not in _QUESTIONS[column.kind]:
             raise ValueError(
                 f"{split.where[:-1]} tests a {column.kind} column, so it needs exactly one of "
@@ -222,6 +249,10 @@ class _Trees:
 
 def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) <= sys.float_info.max
+
+
+def _is_amount(value: Any) -> bool:
+    return _is_number(value) and value >= 0
 
 
 def _are_numbers(values: Any, count: int) -> bool:

@@ -1,10 +1,8 @@
 """A tree model's ONNX file: written, loaded again and compared with the model."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
@@ -12,9 +10,11 @@ from scipy import sparse
 from fairtrim.ensemble.inputs import Inputs
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.export.agreement import check_agreement
-from fairtrim.export.decisions import positions
+from fairtrim.export.decisions import check_takes_the_table, positions
 from fairtrim.export.onnx_model import takes_matrix, to_onnx
 from fairtrim.export.onnx_runner import Runner
+from fairtrim.export.probes import Answers, answers_of, check_on_probes
+from fairtrim.export.step_probes import rows_for_steps
 from fairtrim.rows.tables import as_table
 
 #: How much of a sparse matrix is compared.
@@ -22,25 +22,25 @@ _DENSE_CELLS = 10**7
 
 
 def write_onnx(model: TreeModel, path: Path, X: Any = None) -> None:
-    """Raise a ValueError if the file does not load, or predicts the rows `X` differently."""
+    """Raise a ValueError if the file does not load, or predicts `X` or any probe differently."""
+    inputs = model.inputs
+    if inputs.absent_steps:
+        check_takes_the_table(model, "ONNX")
     if sparse.issparse(X):
         X = X.tocsr()[: _DENSE_CELLS // X.shape[1]].toarray()
     X = None if X is None else as_table(X)
     path.write_bytes(to_onnx(model, X).SerializeToString())
-    runner, inputs = Runner(path), model.inputs
+    runner = Runner(path)
+
+    def outputs(rows: Any) -> tuple[NDArray, NDArray]:
+        return runner.outputs(_arranged(inputs, rows))
+
+    if not inputs.steps:
+        check_on_probes(model, lambda rows: Answers(*outputs(rows)), None, "ONNX")
+    elif X is None:
+        X = rows_for_steps(model)
     if X is not None:
-        check_agreement(
-            lambda rows: runner.outputs(_arranged(inputs, rows)),
-            partial(_outputs, model),
-            X,
-            path.suffix,
-            inputs.steps,
-        )
-
-
-def _outputs(model: TreeModel, X: Any) -> tuple[NDArray, NDArray]:
-    scores, classes = model.scores(X), np.array(model.task.classes, object)
-    return classes[model.task.decide(scores)] if len(classes) else scores, scores
+        check_agreement(outputs, lambda rows: answers_of(model, rows)[:2], X, ".onnx", inputs.steps)
 
 
 def _arranged(inputs: Inputs, X: Any) -> pd.DataFrame:

@@ -7,10 +7,10 @@ from operator import itemgetter
 import pandas as pd
 
 from fairtrim.common import artifacts
+from fairtrim.common.csv_files import write_csv
 from fairtrim.representative.tables import tabulate
 from fairtrim.study import layout
 from fairtrim.study.job import Job
-from fairtrim.study.statistics.csv_and_latex import write_csv
 
 
 def run(job: Job) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from fairtrim.common import artifacts
-from fairtrim.study.statistics.csv_and_latex import write_csv
+from fairtrim.common.csv_files import write_csv
 
 
 def publish(path: Path, table: pd.DataFrame) -> None:

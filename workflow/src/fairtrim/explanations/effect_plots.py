@@ -1,0 +1,141 @@
+"""Each input's effect on the score, as a figure."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from fairtrim.display.fonts import cover
+from fairtrim.display.palette import COLOURS, GREY, short
+from fairtrim.display.plain_figure import legend, panels, title
+from fairtrim.ensemble.inputs import Column
+from fairtrim.ensemble.tree_model import TreeModel
+from fairtrim.explanations.effects import Effect, effects
+from fairtrim.explanations.rules import RuleSet, column_names, values_read
+from fairtrim.explanations.shapley import shapley_values
+from fairtrim.explanations.wording import OTHER, printable, score_name
+
+#: More dots than this hide each other, and more categories than this cannot be read.
+_MOST_DOTS, _MOST_CATEGORIES = 1000, 12
+_PANEL_INCHES = 4.0, 2.6
+
+
+def effect_plots(model: TreeModel, X: Any = None, most: int = 12) -> Figure:
+    """A panel for each of the `most` important inputs. Rows of `X` add their contributions."""
+    rules = RuleSet.of(model)
+    if not rules.rules:
+        raise ValueError("The model gives every row the same score, so no input has an effect.")
+    shown = effects(rules)[:most]
+    figure, axes = panels(len(shown), min(len(shown), 3), _PANEL_INCHES)
+    _draw(rules, shown, axes, X)
+    figure.supylabel(f"Effect on the {score_name(model)}", fontsize="medium", parse_math=False)
+    _finish(figure, rules, has_dots=X is not None)
+    return figure
+
+
+def effect_plot_of_each(model: TreeModel, X: Any = None, most: int = 12) -> dict[str, Figure]:
+    """The same panels as figures of their own, by the input's name, for a page that reflows."""
+    rules, names = RuleSet.of(model), column_names(model)
+    shown = effects(rules)[:most]
+    drawn = [panels(1, 1, _PANEL_INCHES) for _ in shown]
+    _draw(rules, shown, [panel for _, (panel,) in drawn], X)
+    for figure, _ in drawn:
+        _finish(figure, rules, has_dots=False)
+    return {names[each.column]: figure for each, (figure, _) in zip(shown, drawn, strict=True)}
+
+
+def _draw(rules: RuleSet, shown: list[Effect], axes: list[Axes], X: Any) -> None:
+    """All panels share one scale, so that their effects can be compared by eye."""
+    model, names = rules.model, column_names(rules.model)
+    rows = pd.DataFrame(columns=rules.columns, dtype=float)
+    dots = np.zeros((len(rules.columns), len(rules.base), 0))
+    if X is not None:
+        rows = values_read(model, X)
+        rows = rows.sample(min(len(rows), _MOST_DOTS), random_state=0)
+        dots = shapley_values(rules, rows)
+    heights = np.concatenate([[0], dots.ravel(), *(each.values.ravel() for each in shown)])
+    margin = 0.06 * (np.ptp(heights) or 1)
+    span = heights.min() - margin, heights.max() + margin
+    for effect, panel in zip(shown, axes, strict=True):
+        column = model.inputs.columns[effect.column]
+        title(panel, short(printable(names[effect.column]), 40))
+        draw = _bars if column.kind == "category" else _steps
+        own = dots[rules.columns.index(effect.column)]
+        draw(panel, effect, column, rows[effect.column].to_numpy(), own, span)
+
+
+def _steps(
+    panel: Axes, effect: Effect, column: Column, values: NDArray, dots: NDArray, span: tuple
+) -> None:
+    """A line over the numbers, and a mark at its right for a missing value."""
+    highs = np.array([own.high for own in effect.ranges[:-1]])
+    cuts, heights = highs[np.isfinite(highs)], effect.values[:-1][highs > -np.inf]
+    present = values[np.isfinite(values)]
+    reach = np.r_[cuts, np.quantile(present, [0.01, 0.99]) if len(present) else []]
+    low, high = (reach.min(), reach.max()) if len(reach) else (0, 1)
+    room = 0.08 * (high - low or 6)
+    edges, aside = np.r_[low - room, cuts, high + room], high + 2.6 * room
+    x = np.where(np.isnan(values), aside, np.where(values > edges[-1], np.nan, values))
+    for score, colour in _coloured(effect):
+        panel.plot(x, dots[score], ".", color=colour, ms=2, alpha=0.2, rasterized=True)
+        panel.stairs(heights[:, score], edges, baseline=None, color=colour, lw=1.6)
+        panel.plot(aside, effect.values[-1, score], "D", color=colour, ms=4)
+    panel.axhline(0, color=GREY, lw=0.8)
+    panel.axvline(edges[-1], color=GREY, lw=0.6, ls=":")
+    panel.set(xlim=(edges[0], edges[-1]), ylim=span)
+    if column.kind == "date":  # Matplotlib counts days from 1970 too
+        panel.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
+        panel.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    else:
+        panel.locator_params("x", nbins=5)
+    panel.set_xticks([tick for tick in panel.get_xticks() if edges[0] <= tick <= edges[-1]])
+    panel.set_xlim(edges[0], aside + 1.6 * room)
+    where = panel.get_xaxis_transform()
+    panel.text(aside, 1.01, "missing", transform=where, ha="center", va="bottom", size="small")
+
+
+def _bars(
+    panel: Axes, effect: Effect, column: Column, values: NDArray, dots: NDArray, span: tuple
+) -> None:
+    """The categories that differ most from all others, in order, then those and missing."""
+    other = len(column.categories)
+    distance = abs(effect.values[:other] - effect.values[other]).max(axis=1)
+    kept = np.argsort(-distance, kind="stable")[: _MOST_CATEGORIES - 2]
+    codes = [*kept[np.argsort(-effect.values[kept, 0], kind="stable")], other, other + 1]
+    labels = [*map(str, column.categories), "unseen" if distance.all() else OTHER, "missing"]
+    hidden = np.count_nonzero(np.delete(distance, kept))
+    line = np.full(other + 2, np.nan)
+    line[codes] = range(len(codes))
+    y, thickness = line[np.nan_to_num(values, nan=other + 1).astype(int)], 0.7 / len(dots)
+    for score, colour in _coloured(effect):
+        shift = (score - (len(dots) - 1) / 2) * thickness
+        lengths = effect.values[codes, score]
+        panel.barh(line[codes] + shift, lengths, thickness, color=colour, alpha=0.6)
+        panel.plot(dots[score], y + shift, ".", color=colour, ms=2, alpha=0.2, rasterized=True)
+    if hidden:
+        labels[other] = "unseen"
+        panel.set_xlabel(f"{hidden:,} more categories are not shown", size="small")
+    words = [short(printable(labels[code]), 18) for code in codes]
+    panel.set_yticks(range(len(codes)), words, size="small", parse_math=False)
+    panel.axvline(0, color=GREY, lw=0.8)
+    panel.set(xlim=span, ylim=(len(codes) - 0.4, -0.6))
+
+
+def _coloured(effect: Effect) -> list[tuple[int, str]]:
+    return [(score, COLOURS[score % len(COLOURS)]) for score in range(effect.values.shape[1])]
+
+
+def _finish(figure: Figure, rules: RuleSet, has_dots: bool) -> None:
+    note = "Dots: the contributions of single rows" if has_dots else None
+    if len(rules.base) > 1:
+        labels = enumerate(rules.model.task.classes)
+        legend(figure, {str(label): COLOURS[k % len(COLOURS)] for k, label in labels}, note)
+    elif note:
+        figure.supxlabel(note, fontsize="small")
+    if advice := cover(figure):
+        warnings.warn(advice, stacklevel=4)

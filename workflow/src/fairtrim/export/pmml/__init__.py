@@ -1,0 +1,1 @@
+"""PMML 4.4, for scoring engines on a JVM."""
