@@ -167,6 +167,16 @@ def test_wrappers_and_the_bare_class():
     assert (read_source(bare, X).predict(X) == bare.predict(X, "Class")).all()
 
 
+@pytest.mark.parametrize("kind", ["binary", "regression"])
+def test_a_model_without_trees_is_compressed_by_its_scores(kind):
+    (X, signal), new = table(n_rows=3000), table(1)[0]
+    X.loc[7, "job"] = "rare"
+    model = fitted(kind, X, signal, cat_features=CATEGORIES, **COMBINED)
+    small = fairtrim.compress(model, X, target(signal, kind), max_nodes=200)
+    assert "rare" in small.tree_model_.inputs.columns[1].categories
+    assert np.corrcoef(small.predict(new), model.predict(new))[0, 1] > 0.85
+
+
 def test_what_cannot_be_read_is_named():
     X, signal = numbers()
     y = target(signal, "multiclass")

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from fairtrim.api.frontier import frontier
     from fairtrim.api.pruning import prune, sweep
     from fairtrim.api.review import review
+    from fairtrim.ensemble.model_files import load_booster
     from fairtrim.ensemble.tree_ensemble import TreeEnsemble
     from fairtrim.metrics.audit import audit
     from fairtrim.metrics.certificate import Certificate
@@ -46,6 +47,7 @@ __all__ = [
     "frontier",
     "load",
     "load_adult",
+    "load_booster",
     "prune",
     "representative_metrics",
     "review",
@@ -72,6 +74,7 @@ _HOMES = {
     "frontier": "api.frontier",
     "load": "api.compress",
     "load_adult": "api.example_data",
+    "load_booster": "ensemble.model_files",
     "prune": "api.pruning",
     "representative_metrics": "representative.api",
     "review": "api.review",

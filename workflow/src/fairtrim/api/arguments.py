@@ -4,16 +4,16 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 
 from fairtrim.common.messages import unknown
+from fairtrim.ensemble.wrappers import unfitted_copy
 
 
 def seeded(estimator: Any, seed: int) -> Any:
     """An unfitted copy in which each part that has no seed has this one."""
-    copy = clone(estimator)
+    copy = unfitted_copy(estimator)
     params = copy.get_params()
     unseeded = [name for name in params if name.endswith("random_state") and params[name] is None]
     return copy.set_params(**dict.fromkeys(unseeded, seed))

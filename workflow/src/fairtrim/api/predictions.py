@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.api.reading import in_model_order
-from fairtrim.ensemble.registry import adapter_of
+from fairtrim.ensemble.source import as_taken, own_scores, predicts_labels
 from fairtrim.ensemble.wrappers import task_of
 from fairtrim.forest.sklearn_forest import find_leaves
 from fairtrim.forest.wrappers import Unwrapped
@@ -37,12 +37,12 @@ def predictions_of(
     model: Any, X: Any, decision_threshold: float | None = None, pos_label: Any = None
 ) -> Predictions:
     """A model's own decisions, or those at `decision_threshold`, and any probabilities."""
-    task, is_estimator = task_of(model), hasattr(model, "classes_")
-    table = in_model_order(model, as_table(X))
+    task, is_estimator = task_of(model), predicts_labels(model)
+    table = as_taken(model, in_model_order(model, as_table(X)))
     parts = [part for _, part in chunks(table, table.shape[1])]
     scores = None
     if hasattr(model, "predict_proba") or not is_estimator:
-        scores = np.concatenate([adapter_of(model).scores(model, part) for part in parts])
+        scores = np.concatenate([own_scores(model, part) for part in parts])
     if decision_threshold is not None or not is_estimator:
         if scores is None:
             raise ValueError("decision_threshold needs a model with predict_proba.")
@@ -50,7 +50,7 @@ def predictions_of(
         if not task.classes:
             return Predictions(as_numbers(scores, "The model's prediction"))
         return Predictions(task.decide(scores), scores)
-    said = np.concatenate([model.predict(part) for part in parts])
+    said = np.concatenate([np.ravel(model.predict(part)) for part in parts])
     return Predictions(read_labels(said, "The model's prediction", task, len(said)), scores)
 
 

@@ -21,7 +21,6 @@ from fairtrim.common.defaults import COMPRESS
 from fairtrim.common.messages import listed
 from fairtrim.data.keys import Spec
 from fairtrim.ensemble.source import read_source
-from fairtrim.ensemble.wrappers import task_of
 from fairtrim.export.save import SUFFIXES, check_format, save
 from fairtrim.metrics.constraint import Constraint, check_measurable
 from fairtrim.rows.positive_label import positive_label
@@ -69,14 +68,9 @@ def run(flags: CompressFlags) -> str | None:
 def _original(flags: CompressFlags, spec: Spec) -> Original:
     plan = Plan("fit", {"test": ("fit", None if flags.test else COMPRESS.test_size)})
     if flags.model:
-        return loaded(flags, spec, plan, flags.test, partial(_check_task, flags.task))
+        return loaded(flags, spec, plan, flags.test)
     read = partial(targets.of_any_kind, positive=spec.get("positive"), kind=flags.task)
     return fitted(flags, spec, plan, read)
-
-
-def _check_task(asked: str | None, model: Any) -> None:
-    if asked not in (None, kind := task_of(model).kind):
-        raise ValueError(f"--task is {asked}, and the model's is {kind}.")
 
 
 def _compressed(flags: CompressFlags, start: Original, limits: list[Constraint]) -> Any:

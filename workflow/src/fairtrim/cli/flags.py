@@ -137,6 +137,32 @@ class ModelFlags(ReviewFlags):
 
 
 @dataclass(frozen=True, kw_only=True)
+class BoosterFlags(ModelFlags):
+    """What a boosted model's file may not say."""
+
+    task: Annotated[
+        Text,
+        _flag(
+            "binary|multiclass|regression",
+            "What the model predicts. By default as its file says, or else as the target suggests "
+            "for a forest that is fitted.",
+        ),
+    ] = None
+    classes: Annotated[
+        Text, _flag("A,B,C", "The labels of a saved model's classes 0, 1 and so on, in that order.")
+    ] = None
+    missing: Annotated[
+        Text,
+        _flag("NUMBER|nan", "The `missing` of an XGBoost model, such as -999. Its file lacks it."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.model and (self.classes or self.missing):
+            raise ValueError("--classes and --missing describe the file of --model.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class ShrinkFlags(ModelFlags):
     """The rows that test a smaller model, and the forest that is fitted if no model is given."""
 
@@ -187,14 +213,14 @@ class PruneFlags(ShrinkFlags):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompressFlags(ShrinkFlags):
+class CompressFlags(ShrinkFlags, BoosterFlags):
     """Write a model of a few nodes, and a before/after review beside it.
 
     Give --max-nodes or --max-bytes, or a limit such as accuracy_loss=0.005 to find the smallest
     model within it.
 
-    --model takes a skops or pickle file of any tree ensemble, XGBoost's JSON or UBJ, or LightGBM's
-    text. Without it, a forest is fitted. The review is on --test, or on a third of TABLE.
+    --model takes a skops or pickle file of any tree ensemble, or a file that XGBoost, LightGBM or
+    CatBoost saved. Without it, a forest is fitted. The review is on --test, or on a third of TABLE.
 
     \b
     Examples:
@@ -213,12 +239,6 @@ class CompressFlags(ShrinkFlags):
     regrow: Annotated[
         bool, typer.Option(help="Add new splits, or use the model's own splits alone.")
     ] = True
-    task: Annotated[
-        Text,
-        _flag(
-            "binary|multiclass|regression", "Without --model. By default as the target suggests."
-        ),
-    ] = None
     max_rows: Annotated[Count, _MAX_ROWS] = COMPRESS.max_rows
     sensitive: Annotated[Texts, _SENSITIVE] = None
     confidence: Annotated[Number, _CONFIDENCE] = COMPRESS.confidence
@@ -226,7 +246,7 @@ class CompressFlags(ShrinkFlags):
 
 
 @dataclass(frozen=True, kw_only=True)
-class AuditFlags(ModelFlags):
+class AuditFlags(BoosterFlags):
     """Review a table of any model's predictions, or a saved model on a table.
 
     Give --prediction, --score or both. A score adds AUC, Brier score and calibration. Alone, it

@@ -10,7 +10,7 @@ import pandas as pd
 from fairtrim.cli import saved_model, tables, targets
 from fairtrim.cli.flags import ModelFlags
 from fairtrim.cli.messages import say
-from fairtrim.cli.model_file import read_model_file
+from fairtrim.cli.model_file import named_classes, read_model_file
 from fairtrim.cli.original import Original, divided
 from fairtrim.cli.outputs import described
 from fairtrim.cli.positive_class import positive_class
@@ -25,6 +25,7 @@ from fairtrim.data.table import Table
 from fairtrim.data.table_reader import Cells, typed_table
 from fairtrim.data.values import kind_of, spell
 from fairtrim.ensemble.wrappers import Member, peel
+from fairtrim.rows.task import Task
 
 
 def loaded(
@@ -40,10 +41,12 @@ def loaded(
     assert flags.model is not None
     say(f"Reading {flags.table}. Rows that {flags.model} was not fitted on give a true review.")
     files = [tables.cells_of(flags.table, spec)]
-    model = read_model_file(flags, files[0])
+    parts, positive = [_usable(files[0], spec)], spec.get("positive")
+    model = read_model_file(flags, files[0], parts[0].target if positive is None else [0, 1])
     check(model)
     peeled = peel(model)
-    member, task, positive = peeled.members[0], peeled.task, spec.get("positive")
+    member, task = peeled.members[0], peeled.task
+    words = _class_words(named_classes(flags), member, task)
     taken = saved_model.input_names(member, files[0])
     names, is_named = _input_names(taken, files[0], flags, spec), isinstance(taken, list)
     warnings = [f"The model's inputs have no names, and are taken to be {listed(names)}."]
@@ -51,14 +54,13 @@ def loaded(
     if test:
         say(f"Reading {test}")
         files.append(tables.cells_of(test, {**spec, "drop": []}))
+        parts.append(_usable(files[1], spec))
 
-    parts, frames = [], []
-    for cells in files:
-        part = _usable(cells, spec)
+    frames = []
+    for cells, part in zip(files, parts, strict=True):
         inputs, notes = _inputs(member, cells, names, is_named, spec)
         frames.append(inputs.loc[part.target.index])
         saved_model.check_rows(model, _as_taken(frames[-1], is_named), cells.files[0])
-        parts.append(part)
         warnings += notes
     X = pd.concat(frames, ignore_index=True)
 
@@ -69,7 +71,7 @@ def loaded(
     ):
         target = targets.positive_or_not(parts, positive)
         rows = _as_taken(frames[0], is_named), parts[0].target, target.numbers[: len(frames[0])]
-        place, notes = positive_class(model, *rows, positive, target.meaning)
+        place, notes = positive_class(model, *rows, positive, target.meaning, words)
         classes = task.classes[1 - place], task.classes[place]
         if task.threshold is not None and task.pos_label != classes[1]:
             raise ValueError(
@@ -79,7 +81,7 @@ def loaded(
         target = replace(target, classes=classes, pos_label=classes[1])
         warnings += notes
     else:
-        target = targets.among_classes(parts, task.classes, positive)
+        target = targets.among_classes(parts, task.classes, positive, words)
         if positive is None and task.pos_label is not None:  # the model's own
             target = replace(target, meaning=f"{parts[0].target.name} is {spell(task.pos_label)}")
     start = divided(flags, spec, parts, X, target, plan, model, by_position=not is_named)
@@ -90,6 +92,18 @@ def loaded(
     start.warnings.extend(warnings)
     start.facts["files"]["unpruned"] = described(flags.model)
     return start.with_model(model, flags.decision_threshold)
+
+
+def _class_words(named: list[Any] | None, member: Member, task: Task) -> tuple[Any, ...] | None:
+    """What the table calls each of the model's classes, or None if nothing says."""
+    if named is None:
+        return None if saved_model.has_unnamed_classes(member, task) else task.classes
+    if task.classes not in (tuple(named), tuple(range(len(set(named))))) or len(named) != len(
+        task.classes
+    ):
+        own = f"has the classes {listed(task.classes)}" if task.classes else "is a regressor"
+        raise ValueError(f"--classes gives one label for each of 0, 1 and so on. The model {own}.")
+    return tuple(named)
 
 
 def _as_taken(X: pd.DataFrame, is_named: bool) -> Any:
@@ -134,10 +148,12 @@ def _inputs(
     columns = matching_columns(names, cells)
     cells = replace(cells, frame=cells.frame[columns].set_axis(names, axis=1))
     known = saved_model.encoded_categories(member, names)
+    written = saved_model.written_categories(member, cells)
+    known |= written
     X, warnings = as_fitted(cells, known, spec)
     native, as_pandas = saved_model.native_categories(member, _as_taken(X, is_named), names)
     if native:
-        known |= native
+        known |= native | written
         X, warnings = as_fitted(cells, known, spec)
     for name, categories in native.items():
         if kind_of(X[name].infer_objects()) == "text" and not any(

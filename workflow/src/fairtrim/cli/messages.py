@@ -11,7 +11,8 @@ import typer
 OVERFLOW = "(overflow|invalid value) encountered"
 _KEYS = (
     "target|sensitive|positive|cuts|groups|others|where|features|drop|categorical|split_by|member|"
-    "sheet|columns|delimiter|decimal|date_format|skip_rows|encoding|na_values|trust"
+    "sheet|columns|delimiter|decimal|date_format|skip_rows|encoding|na_values|trust|task|classes|"
+    "missing"
 )
 _UNQUOTED = (
     "min_group_size|decision_threshold|max_rows|max_nodes|max_bytes|select_top|favorable_label"

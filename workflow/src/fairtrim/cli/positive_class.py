@@ -21,17 +21,24 @@ _SCORED_ROWS = 2000
 
 
 def positive_class(
-    model: Any, X: Any, target: pd.Series, label: NDArray, positive: Any, meaning: str | None
+    model: Any,
+    X: Any,
+    target: pd.Series,
+    label: NDArray,
+    positive: Any,
+    meaning: str | None,
+    words: tuple[Any, ...] | None,
 ) -> tuple[int, list[str]]:
     """The place of the class that stands for the rows whose `label` is 1, and any warning.
 
     Classes in the target's own words mean what they say. Codes, such as 0 and 1 beside "good" and
     "bad", may stand for either, and so may the 0 and 1 of a model that fairtrim made. Unless the
-    model records that 1 stands for `meaning`, clear scores then settle it.
+    model records that 1 stands for `meaning`, clear scores then settle it. `words` are the classes
+    as the user or the model names them, and None for a booster's bare numbers.
     """
     peeled = peel(model)
-    member, classes = peeled.members[0], pd.Series(peeled.task.classes)
-    is_0_1 = list(map(repr, peeled.task.classes)) == ["0", "1"]
+    member, classes = peeled.members[0], pd.Series(words or peeled.task.classes)
+    is_0_1 = list(map(repr, classes.tolist())) == ["0", "1"]
     is_compressed = is_0_1 and isinstance(model, Compressed)
     is_ours = is_compressed or (is_0_1 and has_our_encoder(member))
     fitted_for = getattr(member.estimator, "fairtrim_positive_", None)
@@ -46,6 +53,11 @@ def positive_class(
             raise ValueError(f"`positive` must tell the model's classes {listed(classes)} apart.")
         likely = int(found.argmax())
     shown = _class_that_scores_show(model, X, label)
+    if shown is None and words is None and target.nunique() == 2 and not is_evident(target):
+        raise ValueError(
+            f"The model's classes 0 and 1 have no names, and its scores do not show which of "
+            f"{listed(distinct(target))} is 1. Name both in order with `classes`."
+        )
     if fitted_for is None and (shown == likely or (shown is None and not is_ours)):
         return likely, warnings
 

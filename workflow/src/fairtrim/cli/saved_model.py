@@ -12,11 +12,15 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import _safe_indexing
 
+from fairtrim.data.model_inputs import is_whole_number
 from fairtrim.data.table_reader import Cells
 from fairtrim.ensemble.adapters import catboost, lightgbm, xgboost
+from fairtrim.ensemble.formats.missing_marks import check_marks
+from fairtrim.ensemble.model_files import LoadedBooster
 from fairtrim.ensemble.registry import adapter_of
 from fairtrim.ensemble.source import own_scores
 from fairtrim.ensemble.wrappers import Member
+from fairtrim.rows.task import Task
 
 _CHECKED_ROWS = 2000
 #: What a model's steps raise for rows that they cannot take.
@@ -49,6 +53,43 @@ def input_names(member: Member, cells: Cells) -> list[str] | int | None:
 def encoded_categories(member: Member, columns: Sequence[str]) -> Known:
     """The categories of each column that reaches one of the model's encoders unchanged."""
     return _through_steps(member, columns)[0]
+
+
+def written_categories(member: Member, cells: Cells) -> Known:
+    """The texts in CatBoost's columns of categories that must reach it as they are written.
+
+    It stores only their hashes, so to it "007" and "NA" are what they were in training.
+    """
+    adapter, sources = adapter_of(member.estimator), _through_steps(member, list(cells.frame))[1]
+    saved = adapter.decoded(member.estimator) if hasattr(adapter, "decoded") else None
+    if saved is None or len(sources) != saved.inputs.n_features:
+        return {}
+    known: Known = {}
+    for place in saved.category_columns:
+        if (name := sources[place]) is None:
+            continue
+        texts = [cell for cell in cells.frame[name].unique().tolist() if isinstance(cell, str)]
+        if all(map(is_whole_number, texts)) or set(texts) <= {"True", "False"}:
+            continue
+        stored = saved.stored_among(place, [*texts, "nan"])
+        if saved.knows(place, texts) is None:  # so any text may be one
+            is_number = pd.to_numeric(pd.Series(texts), errors="coerce").notna().all()
+            stored += [text for text in texts if text and (stored or not is_number)]
+        known[name] = list(dict.fromkeys(stored))
+    return known
+
+
+def has_unnamed_classes(member: Member, task: Task) -> bool:
+    """Whether the classes 0, 1 and so on may stand for other labels, as a booster's do."""
+    estimator = member.estimator
+    if isinstance(estimator, LoadedBooster):
+        is_numbered = estimator.catboost is None
+    else:
+        adapter = adapter_of(estimator)
+        is_numbered = adapter is xgboost or (
+            adapter is lightgbm and not hasattr(estimator, "booster_")
+        )
+    return is_numbered and task.classes == tuple(range(len(task.classes)))
 
 
 def native_categories(member: Member, X: Any, columns: Sequence[str]) -> tuple[Known, list[str]]:
@@ -86,6 +127,8 @@ def check_rows(model: Any, X: Any, path: Path) -> None:
         own_scores(model, X[:_CHECKED_ROWS])
     except _BAD_ROWS as error:
         raise ValueError(f"The model cannot predict on {path}: {error}") from None
+    if getattr(model, "may_lack_mark", False):
+        check_marks(model.tree_model_, X)
 
 
 def _through_steps(member: Member, columns: Sequence[str]) -> tuple[Known, Sources]:

@@ -73,7 +73,7 @@ def of_any_kind(parts: Sequence[Usable], positive: Any, kind: str | None) -> Tar
             f"Column {column.name!r} has {listed(values, 5)}, and a model has 2 to {MAX_CLASSES} "
             "classes. To predict one outcome against the rest, name it with `positive`."
         )
-    target = among_classes(parts, values, positive)
+    target = among_classes(parts, values, positive, values)
     if kind is None and is_numeric and len(values) > 2:
         target.warnings.append(
             f"The {len(values)} numbers in column {column.name!r} are taken for classes. If they "
@@ -96,33 +96,35 @@ def amounts(parts: Sequence[Usable], positive: Any) -> Target:
     return Target(np.concatenate([part.target.to_numpy(float) for part in parts]), ())
 
 
-def among_classes(parts: Sequence[Usable], classes: tuple[Any, ...], positive: Any) -> Target:
-    """Each row's place among a model's classes, of which `positive` may name one."""
+def among_classes(
+    parts: Sequence[Usable], classes: tuple[Any, ...], positive: Any, words: tuple[Any, ...] | None
+) -> Target:
+    """Each row's place among a model's classes, of which `positive` may name one.
+
+    `words` are the classes as the table has them. If they are None the classes are bare numbers,
+    which are taken for the table's own only if that has the first and the last.
+    """
     column = pd.concat([part.target for part in parts])
     codes, values = pd.factorize(column)
-    words, warnings = [fold(spell(value)) for value in values], []
-    places = {fold(spell(label)): place for place, label in enumerate(classes)}
-    if not set(words) <= set(places):
-        own = distinct(parts[0].target)
-        is_numbered = len(own) == len(classes) > 2 and classes == tuple(range(len(classes)))
-        is_0_1 = classes == (0, 1)
-        places = {fold(word): place for place, word in enumerate(own)}
-        if not (is_numbered and set(words) <= set(places)):
-            raise ValueError(
-                f"The model predicts {listed(classes, 6)}, and column {column.name!r} has "
-                f"{listed(map(spell, values), 6)}. Write the column in the model's words"
-                + (", or name an outcome with `positive`." if is_0_1 else ".")
-            )
-        warnings.append(
-            f"The model's classes have no names, and are taken to be {listed(own)} in that order."
+    found = [fold(spell(value)) for value in values]
+    places = {fold(spell(label)): place for place, label in enumerate(words or classes)}
+    ends = set() if words else {"0", str(len(classes) - 1)}
+    if not ends <= set(found) <= set(places):
+        advice = "Write the column in the model's words"
+        if (words or classes) == tuple(range(len(classes))):
+            advice = "Give the label of each class, in that order, with `classes`"
+            advice += ", or name an outcome with `positive`" * (len(classes) == 2)
+        raise ValueError(
+            f"The model predicts {listed(words or classes, 6)}, and column {column.name!r} has "
+            f"{listed(distinct(column), 6)}. {advice}."
         )
-    numbers = np.array([places[word] for word in words])[codes]
+    numbers = np.array([places[word] for word in found])[codes]
     if positive is None:
-        return Target(numbers, classes, warnings=warnings)
+        return Target(numbers, classes)
     named = np.unique(numbers[meets(column, positive, "positive")])
     if len(named) != 1:
         raise ValueError(f"`positive` must name one of the model's classes {listed(classes)}.")
-    return Target(numbers, classes, classes[named[0]], describe(column, positive), warnings)
+    return Target(numbers, classes, classes[named[0]], describe(column, positive))
 
 
 def favorable_class(parts: Sequence[Usable], target: Target, value: str | None) -> Any:

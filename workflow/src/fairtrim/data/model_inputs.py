@@ -34,6 +34,11 @@ def matching_columns(names: Sequence[str], cells: Cells) -> list[str]:
         return find_all([exact.get(tidy(name), name) for name in names], cells.frame)
 
 
+def is_whole_number(text: str) -> bool:
+    """Whether a text is an integer as Python prints it, so that nothing is lost in reading it."""
+    return bool(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text))
+
+
 def as_fitted(cells: Cells, categories: Categories, spec: Spec) -> tuple[pd.DataFrame, list[str]]:
     """The table for a model that knows these `categories`, and a warning for each respelling.
 

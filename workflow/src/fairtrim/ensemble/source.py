@@ -38,8 +38,8 @@ class Source:
     members : tuple of TreeModel
         One, or one for each fold of a calibration.
     n_hidden_nodes : int
-        Those of a CatBoost model that tests statistics of several columns at once. Its
-        `tree_model` has the right columns and contract, but no splits, and so not its scores.
+        All the nodes of a model whose `tree_model` has the right columns and contract, but not its
+        scores: CatBoost with statistics of several columns at once, or a regressor of shares.
     """
 
     model: Any
@@ -49,7 +49,7 @@ class Source:
 
     @property
     def has_trees(self) -> bool:
-        """Whether `tree_model` holds the model's splits. `scores` is right in any case."""
+        """Whether `tree_model` gives the model's scores. `scores` is right in any case."""
         return not self.n_hidden_nodes
 
     @property
@@ -84,14 +84,14 @@ class Source:
 
     def predict(self, X: Any) -> NDArray:
         """The model's own labels or numbers."""
-        if self.task.classes and hasattr(self.model, "predict_proba"):
+        if predicts_labels(self.model):
             return np.ravel(self.model.predict(self._as_taken(X)))  # CatBoost's has a second axis
         decisions = self.task.decide(self.scores(X))
         return np.array(self.task.classes)[decisions] if self.task.classes else decisions
 
     def _as_taken(self, X: Any) -> Any:
         is_library = not hasattr(self.model, "tree_model_")
-        return with_pandas_categories(self.tree_model.inputs, X) if is_library else X
+        return _with_categories(self.tree_model.inputs, X) if is_library else X
 
 
 def read_source(model: Any, X: Any) -> Source:
@@ -140,7 +140,30 @@ def own_scores(model: Any, X: Any) -> NDArray:
         raise ValueError(re.sub(r"^\[[\d:]+\] \S+ ", "", cause).strip()) from None
 
 
-def with_pandas_categories(inputs: Inputs, X: Any) -> Any:
+def as_taken(model: Any, X: Any) -> Any:
+    """`X` as the model's library takes it. A table from a CSV file has lost its categories."""
+    member = peel(model).members[0]
+    adapter = adapter_of(member.estimator)
+    if (
+        member.steps
+        or not isinstance(X, pd.DataFrame)
+        or not hasattr(adapter, "n_pandas_categories")
+    ):
+        return X
+    if X.select_dtypes("category").shape[1] >= adapter.n_pandas_categories(member.estimator):
+        return X
+    return _with_categories(adapter.read(member.estimator, X).inputs, X)
+
+
+def predicts_labels(model: Any) -> bool:
+    """Whether `predict` gives classes. A bare booster's gives scores, and so may CatBoost's."""
+    is_bare = adapter_of(model).__name__.endswith(".catboost") and not hasattr(
+        model, "predict_proba"
+    )
+    return len(getattr(model, "classes_", ())) > 0 and not is_bare
+
+
+def _with_categories(inputs: Inputs, X: Any) -> Any:
     """`X` with the type of categories in each column that the library takes only as that.
 
     A value that the model never saw becomes a missing one, since XGBoost takes no other.
@@ -178,8 +201,10 @@ def _read_member(member: Member, whole: Any, X: Any, sample: Any) -> tuple[TreeM
         trees = replace(catboost.tree_model(rows), task=adapter.task(member.estimator))
     n_hidden = catboost.n_hidden_nodes if catboost else 0
     if not member.steps:
-        sample = tables[0] = with_pandas_categories(trees.inputs, sample)
+        sample = tables[0] = _with_categories(trees.inputs, sample)
     ours = (catboost if catboost and n_hidden else trees).scores(tables[-1])
+    if trees.ensemble.link == "logistic" and not trees.task.classes:
+        ours, n_hidden = ours[:, 1], trees.ensemble.n_nodes
     scored, rows = (member.estimator, tables[-1]) if whole is None else (whole, sample)
     own = own_scores(scored, rows)
     for first in range(0 if trees.inputs.steps or n_hidden else len(member.steps)):

@@ -10,8 +10,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from fairtrim.ensemble.registry import adapter_of
-from fairtrim.ensemble.source import read_source
+from fairtrim.ensemble.source import as_taken, own_scores, predicts_labels, read_source
 from fairtrim.ensemble.wrappers import peel
 from fairtrim.forest.speed import microseconds_a_row
 from fairtrim.metrics.outcomes import Outcomes, Predictions
@@ -90,9 +89,8 @@ def _costs(model: Any, X: Any) -> dict[str, Any]:
 
 
 def _time(model: Any, X: Any) -> float:
-    is_classifier = hasattr(model, "classes_")
-    predict = model.predict if is_classifier else partial(adapter_of(model).scores, model)
-    return microseconds_a_row(predict, X)
+    predict = model.predict if predicts_labels(model) else partial(own_scores, model)
+    return microseconds_a_row(predict, as_taken(model, X))
 
 
 def _candidates(model: Any, X: Any, rows: Outcomes | None) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ A module defines three functions:
 - `scores(model, X)`, the library's own predictions, which `read` is checked against.
 
 A library that can also grow forests adds `is_forest(model)`, so that messages name them rightly.
+One that insists on pandas categories adds `n_pandas_categories(model)`, and is then given them.
 CatBoost stores its categories as hashes, and not all its trees can be read. Its adapter adds
 `decoded(model)`, the `CatBoostModel` that says more.
 """

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fairtrim.ensemble.formats import cbm
 from fairtrim.ensemble.formats.catboost_model import CatBoostModel, link_and_task
+from fairtrim.ensemble.formats.errors import UnsupportedModelError
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.rows.task import Task
 
@@ -25,14 +26,14 @@ def task(model: Any) -> Task:
     """The classes, their weights, and the threshold of `set_probability_threshold`."""
     if not model.is_fitted():
         raise ValueError(f"This {type(model).__name__} is not fitted yet.")
-    return link_and_task(model.get_metadata())[1]
+    return _link_and_task(model)[1]
 
 
 def scores(model: Any, X: Any) -> NDArray:
     """CatBoost's own predictions."""
     import catboost
 
-    kind = _PREDICTION_TYPES.get(link_and_task(model.get_metadata())[0], "Probability")
+    kind = _PREDICTION_TYPES.get(_link_and_task(model)[0], "Probability")
     if isinstance(X, np.ndarray):  # CatBoost makes the array that it is given read-only
         X = X.view()
     try:
@@ -53,3 +54,13 @@ def decoded(model: Any) -> CatBoostModel:
     with TemporaryDirectory() as folder:
         model.save_model(str(path := Path(folder, "model.cbm")))
         return CatBoostModel(cbm.loads(path.read_bytes()))
+
+
+def _link_and_task(model: Any) -> tuple[str, Task]:
+    """A classifier whose trees cannot be read can still be reviewed."""
+    try:
+        return link_and_task(model.get_metadata())
+    except UnsupportedModelError:
+        if not hasattr(model, "predict_proba"):
+            raise
+        return "", Task(tuple(model.classes_.tolist()))

@@ -47,3 +47,8 @@ def scores(model: Any, X: Any) -> NDArray:
 def is_forest(model: Any) -> bool:
     """Whether the trees were grown side by side, not boosted."""
     return "\naverage_output\n" in getattr(model, "booster_", model).model_to_string(1)
+
+
+def n_pandas_categories(model: Any) -> int:
+    """How many columns it takes only as pandas categories."""
+    return len(getattr(model, "booster_", model).pandas_categorical or ())

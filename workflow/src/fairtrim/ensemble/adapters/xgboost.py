@@ -68,6 +68,12 @@ def is_forest(model: Any) -> bool:
     return booster.num_boosted_rounds() == 1
 
 
+def n_pandas_categories(model: Any) -> int:
+    """How many columns it takes as pandas categories, or as their codes."""
+    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    return list(booster.feature_types or ()).count("c")
+
+
 def _contract(booster: Any) -> Contract | None:
     """None for a booster that came from a file, which has lost its settings and its metrics."""
     learner = json.loads(booster.save_config())["learner"]

@@ -8,6 +8,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -126,6 +127,13 @@ class CatBoostModel:
             if isinstance(subject, Statistic) and _is_of_one_column(subject, column):
                 return subject.places(lambda _: own) >= 0
         return None
+
+    def stored_among(self, column: int, categories: Sequence[Any]) -> list[Any]:
+        """Those of the categories whose hash is in a column's statistic, or in a split."""
+        if (known := self.knows(column, categories)) is None:
+            tested = [c.value for c in self.conditions if c.is_category and c.subject == column]
+            known = np.isin(hashes(categories), tested)
+        return list(compress(categories, known))
 
     def scores(self, X: Any) -> NDArray:
         """Probabilities of shape (rows, classes), or for regression one number a row."""

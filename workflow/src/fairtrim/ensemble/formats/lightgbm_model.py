@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -70,13 +71,15 @@ class LightGBMModel:
             raise ValueError("its header disagrees with itself on the number of columns")
         if not 0 < self.n_outputs <= len(blocks) or len(blocks) % self.n_outputs:
             raise ValueError(f"it has {len(blocks)} trees for {self.n_outputs} outputs")
+        self._blocks = list(map(_fields, blocks))
+        self.link = None if "sqrt" in self.options else _LINKS.get(self.objective)
+
+    @cached_property
+    def trees(self) -> list[ParsedTree]:
         scale = next((float(o[8:]) for o in self.options if o.startswith("sigmoid:")), 1.0)
         if "average_output" in self.header:  # its random forest
-            scale *= self.n_outputs / len(blocks)
-        fields = list(map(_fields, blocks))
-        self.trees = [_tree(block, scale, k % self.n_outputs) for k, block in enumerate(fields)]
-        self.zero_is_missing = _zero_is_missing(fields, self.trees)
-        self.link = None if "sqrt" in self.options else _LINKS.get(self.objective)
+            scale *= self.n_outputs / len(self._blocks)
+        return [_tree(block, scale, k % self.n_outputs) for k, block in enumerate(self._blocks)]
 
     @property
     def n_classes(self) -> int:
@@ -109,8 +112,9 @@ class LightGBMModel:
             raise UnsupportedModelError(
                 f"LightGBM's objective {named!r} cannot be read as a {role}."
             )
+        marked = _zero_is_missing(self._blocks, self.trees)
         columns = [
-            replace(column, missing=0.0) if place in self.zero_is_missing else column
+            replace(column, missing=0.0) if place in marked else column
             for place, column in enumerate(inputs.columns)
         ]
         codes, tables = self._codes(), {}
