@@ -1,6 +1,8 @@
 """A stage imports only the stages before it."""
 
+import ast
 import re
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -22,3 +24,20 @@ def test_imports_follow_the_order_of_the_stages(stage):
     later = "|".join(ORDER[ORDER.index(stage) + 1 :]) or "nothing"
     for path in (PACKAGE / stage).rglob("*.py"):
         assert not re.findall(rf"(?:from|import) fairtrim\.(?:{later})\b", path.read_text()), path
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions count, and so do those for type checking."""
+    paths = [path for path in PACKAGE.rglob("*.py") if path.name != "__init__.py"]
+    modules = {".".join(p.relative_to(PACKAGE.parent).with_suffix("").parts): p for p in paths}
+    imports = {
+        module: {
+            name
+            for node in ast.walk(ast.parse(path.read_text()))
+            if isinstance(node, ast.ImportFrom)
+            for name in (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+            if name in modules
+        }
+        for module, path in modules.items()
+    }
+    assert set(TopologicalSorter(imports).static_order()) == set(modules)  # or a CycleError

@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -109,6 +110,16 @@ def test_onnx_keeps_named_classes_and_the_side_of_every_cut(tmp_path, forest):
     cuts = np.concatenate([tree.tree_.threshold for tree in forest.estimators_])
     save_model(forest, tmp_path / "model.onnx", X)
     assert_same(forest, tmp_path / "model.onnx", np.random.default_rng(0).choice(cuts, (9000, 8)))
+
+
+def test_onnx_takes_a_sparse_table_and_is_checked_beyond_its_rows(tmp_path, monkeypatch):
+    _, X, y = example()
+    forest = RandomForestClassifier(3, random_state=0).fit(X, y)
+    save_model(forest, tmp_path / "model.onnx", sparse.csr_array(X))
+    assert_same(forest, tmp_path / "model.onnx", X)
+    monkeypatch.setattr("fairtrim.export.onnx_graph.at_most", lambda cuts: cuts + 1e-6)
+    with pytest.raises(ValueError, match="rows differently"):
+        save_model(forest, tmp_path / "model.onnx", X[:1])
 
 
 def test_onnx_takes_a_users_own_steps_and_a_first_class_that_is_positive(tmp_path):

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from fairtrim.ensemble.assembly import nodes_by_feature, recoded
 from fairtrim.ensemble.contract import Contract, as_groups
 from fairtrim.ensemble.inputs import Column, Inputs, plain_inputs
+from fairtrim.ensemble.nodes import nearest_decimals
 from fairtrim.ensemble.tracing import Trace, Untraceable, trace
-from fairtrim.ensemble.tree_ensemble import TreeEnsemble, nearest_decimals
+from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.rows.tables import as_table
 

@@ -6,12 +6,14 @@ A softmax depends only on differences, so its first output is subtracted from th
 """
 
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.ensemble.tree_ensemble import Precision, TreeEnsemble
+from fairtrim.ensemble.nodes import Nodes, Precision
 
+AnyNodes = TypeVar("AnyNodes", bound=Nodes)
 _INT16 = np.iinfo(np.int16).max
 #: An intercept of this many bits, plus any sum of leaves, is exact in double precision.
 _INTERCEPT_BITS = 50
@@ -54,7 +56,7 @@ class Packed:
         return sum(table.nbytes for table in self.tables.values())
 
 
-def rounded(ensemble: TreeEnsemble, precision: Precision = "float32") -> TreeEnsemble:
+def rounded(ensemble: AnyNodes, precision: Precision = "float32") -> AnyNodes:
     """The ensemble as it is exported. Rounding it again changes nothing.
 
     Inputs and thresholds get the `precision`. The leaves and the intercept become whole multiples
@@ -70,12 +72,12 @@ def rounded(ensemble: TreeEnsemble, precision: Precision = "float32") -> TreeEns
     )
 
 
-def table_bytes(ensemble: TreeEnsemble, precision: Precision = "float32") -> int:
+def table_bytes(ensemble: Nodes, precision: Precision = "float32") -> int:
     """The size of the constant tables in the C export of the rounded ensemble."""
     return pack(ensemble, precision).n_bytes
 
 
-def pack(ensemble: TreeEnsemble, precision: Precision | None = None) -> Packed:
+def pack(ensemble: Nodes, precision: Precision | None = None) -> Packed:
     """The tables of the rounded ensemble, by default in its own precision."""
     shape = _Shape.of(ensemble)
     unit = _unit(ensemble, shape)
@@ -107,7 +109,7 @@ class _Shape:
     rightmost: NDArray
 
     @classmethod
-    def of(cls, ensemble: TreeEnsemble) -> "_Shape":
+    def of(cls, ensemble: Nodes) -> "_Shape":
         left, right, roots = ensemble.left, ensemble.right, ensemble.roots
         levels, nodes = [], roots
         while len(nodes := nodes[ensemble.feature[nodes] >= 0]):
@@ -128,16 +130,16 @@ class _Shape:
         return cls(splits, size, rightmost)
 
 
-def _outputs(values: NDArray, ensemble: TreeEnsemble) -> NDArray:
+def _outputs(values: NDArray, ensemble: Nodes) -> NDArray:
     return values[..., 1:] - values[..., :1] if ensemble.link == "softmax" else values
 
 
-def _steps(leaves: NDArray, ensemble: TreeEnsemble, shape: _Shape) -> NDArray:
+def _steps(leaves: NDArray, ensemble: Nodes, shape: _Shape) -> NDArray:
     left, right = (shape.rightmost[side[shape.splits]] for side in (ensemble.left, ensemble.right))
     return leaves[left] - leaves[right]
 
 
-def _unit(ensemble: TreeEnsemble, shape: _Shape) -> float:
+def _unit(ensemble: Nodes, shape: _Shape) -> float:
     """The smallest power of two by which the rounded leaves and steps are within int16."""
     leaf, intercept = abs(ensemble.values).max(initial=0), abs(ensemble.intercept).max()
     if not np.isfinite([leaf, intercept]).all():
@@ -154,12 +156,12 @@ def _unit(ensemble: TreeEnsemble, shape: _Shape) -> float:
         unit *= 2
 
 
-def _cuts(ensemble: TreeEnsemble, precision: Precision) -> NDArray:
+def _cuts(ensemble: Nodes, precision: Precision) -> NDArray:
     return ensemble.float32_thresholds() if precision == "float32" else ensemble.threshold
 
 
 def _tests(
-    ensemble: TreeEnsemble, splits: NDArray, precision: Precision
+    ensemble: Nodes, splits: NDArray, precision: Precision
 ) -> tuple[NDArray, dict[str, NDArray]]:
     """Each split's test, and the tables that describe the distinct tests."""
     columns = 2 * ensemble.feature[splits].astype(np.int64) + ensemble.missing_left[splits]

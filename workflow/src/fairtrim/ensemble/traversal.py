@@ -5,20 +5,18 @@ A large tree, or a few rows, are walked level by level, so that a row meets only
 """
 
 from functools import cache
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from fairtrim.ensemble.tree_ensemble import TreeEnsemble
+from fairtrim.ensemble.nodes import Nodes, at_most
 
 #: Rows, or pairs of a row and a tree, that are handled at a time and fit in the cache.
 _BLOCK = 2**15
 _MOST_MASKED_NODES = 1024
 
 
-def leaf_sums(ensemble: "TreeEnsemble", matrix: NDArray) -> NDArray:
+def leaf_sums(ensemble: Nodes, matrix: NDArray) -> NDArray:
     """The intercept plus the leaves that each row reaches, shape (rows, outputs)."""
     ends = np.append(ensemble.roots[1:], ensemble.n_nodes)[: ensemble.n_trees]
     is_small = ends - ensemble.roots <= min(_MOST_MASKED_NODES, len(matrix) // 32)
@@ -39,7 +37,7 @@ def leaf_sums(ensemble: "TreeEnsemble", matrix: NDArray) -> NDArray:
 
 
 def _add_by_masks(
-    total: NDArray, ensemble: "TreeEnsemble", trees: list[tuple[int, int]], matrix: NDArray
+    total: NDArray, ensemble: Nodes, trees: list[tuple[int, int]], matrix: NDArray
 ) -> None:
     width = ensemble.category_sets.shape[1]
 
@@ -74,7 +72,7 @@ def _add_by_masks(
 
 
 def _add_by_walking(
-    total: NDArray, ensemble: "TreeEnsemble", roots: NDArray, children: NDArray, matrix: NDArray
+    total: NDArray, ensemble: Nodes, roots: NDArray, children: NDArray, matrix: NDArray
 ) -> None:
     cells, (n_rows, n_columns) = matrix.ravel(), matrix.shape
     is_plain = not len(ensemble.category_sets) and not np.isnan(cells).any()
@@ -96,12 +94,3 @@ def _add_by_walking(
                 is_left = ensemble.goes_left(nodes, values)
             nodes = children.take(2 * nodes + is_left)
         total += ensemble.values.take(leaves, axis=0).reshape(-1, *total.shape).sum(axis=0)
-
-
-def at_most(thresholds: NDArray, dtype: Any = np.float32) -> NDArray:
-    """Thresholds of this type that divide numbers of this type exactly as the given ones do."""
-    with np.errstate(over="ignore"):
-        nearest = thresholds.astype(dtype)
-        return np.where(
-            nearest > thresholds, np.nextafter(nearest, np.array(-np.inf, dtype)), nearest
-        )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.ensemble.traversal import at_most
+from fairtrim.ensemble.nodes import at_most
 from fairtrim.ensemble.tree_model import TreeModel
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from fairtrim.common.messages import listed
 from fairtrim.ensemble.contract import Contract
 from fairtrim.ensemble.inputs import Column
-from fairtrim.ensemble.traversal import at_most
+from fairtrim.ensemble.nodes import at_most
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.export.decisions import check_takes_the_table
 from fairtrim.export.json_contract import contract_entry

@@ -10,7 +10,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from fairtrim.common.messages import listed
-from fairtrim.ensemble.traversal import at_most
+from fairtrim.ensemble.nodes import at_most
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 
 OPSETS = {"": 18, "ai.onnx.ml": 3}

@@ -16,19 +16,28 @@ from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.export.decisions import check_exact, positions, second_class_from, used_columns
 from fairtrim.export.onnx_graph import Graph, no_dates
 from fairtrim.export.onnx_steps import graph_of_steps, table_like
+from fairtrim.rows.task import Task
 
 
-def to_onnx(model: TreeModel, X: Any = None) -> onnx.ModelProto:
+def to_onnx(model: TreeModel, X: Any = None, is_forest: bool = False) -> onnx.ModelProto:
     """The graph of a rounded model. `X` shows the types of the columns that its steps take.
 
     If every column holds numbers, there is one float32 input `X`. Otherwise each column is an input
     of shape (rows, 1) under its own name: text with "" for a missing value, or float32. A model of
     double precision takes float64 in the place of float32.
+
+    If it `is_forest`, its leaves are each tree's own probabilities and need not be rounded. They
+    are added and divided as scikit-learn does it. skl2onnx's forests would rescale every leaf, add
+    in single precision and know no threshold, which changes weighted forests and moves ties.
     """
-    check_exact(model)
+    if not is_forest:
+        check_exact(model)
     graph, sources, names = _inputs(model, X)
     features, trees = _as_thresholds(graph, sources, model)
     raw = graph.sum_of_leaves(features, _with_intercept(trees))
+    if is_forest:
+        mean = graph.add("Div", raw, float(trees.n_trees))
+        return graph.classifier(_decision(graph, mean, model.task), mean, model.task.classes, names)
     if not model.task.classes:
         raw = graph.add("Exp", raw) if trees.link == "exp" else raw
         return graph.regressor(graph.add("Gather", raw, 0, axis=1), names)
@@ -42,6 +51,14 @@ def to_onnx(model: TreeModel, X: Any = None) -> onnx.ModelProto:
     else:
         chosen = graph.add("ArgMax", raw, axis=1, keepdims=0)
     return graph.classifier(chosen, graph.add("Softmax", raw, axis=1), model.task.classes, names)
+
+
+def _decision(graph: Graph, probabilities: str, task: Task) -> str:
+    """Each row's class number."""
+    if task.threshold is None:
+        return graph.add("ArgMax", probabilities, axis=1, keepdims=0)
+    score = graph.add("Gather", probabilities, task.positive, axis=1)
+    return graph.add("GreaterOrEqual" if task.positive else "Less", score, float(task.threshold))
 
 
 def _inputs(model: TreeModel, X: Any) -> tuple[Graph, dict[int, str], list[str]]:

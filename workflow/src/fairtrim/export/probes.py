@@ -72,12 +72,12 @@ def _are_the_reasons(given: Any, reasons: Reasons, rows: pd.DataFrame) -> NDArra
     return ((abs(gaps) <= rounding_error(reasons.rules)) & ((found < 0) == (expected < 0))).all(1)
 
 
-def probes(model: TreeModel) -> pd.DataFrame:
+def probes(model: TreeModel, most_splits: int | None = None) -> pd.DataFrame:
     """Rows that reach each split and lie at its threshold. The columns are known by position."""
     trees, inputs, rng = model.ensemble, model.inputs, np.random.default_rng(0)
-    splits = np.flatnonzero(trees.feature >= 0).tolist()
+    splits = np.flatnonzero(trees.feature >= 0)[:most_splits].tolist()
     n_rows = _ROWS_A_SPLIT * max(len(splits), 1)
-    values = {place: _values(model, place) for place in used_columns(model)}
+    values = {place: _values(model, place, splits) for place in used_columns(model)}
     with np.errstate(over="ignore"):
         numbers = {
             place: inputs.columns[place].numbers(own).astype(trees.precision)
@@ -107,12 +107,12 @@ def probes(model: TreeModel) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
-def _values(model: TreeModel, place: int) -> pd.Series:
+def _values(model: TreeModel, place: int, splits: list[int]) -> pd.Series:
     """A missing value, an unseen one or the mark for missing, and then the others in order."""
     trees, column = model.ensemble, model.inputs.columns[place]
     if column.kind == "category":
         return pd.Series([None, _unseen(column), *column.categories], dtype=object)
-    cuts = {sides(model, node)[0].high for node in np.flatnonzero(trees.feature == place).tolist()}
+    cuts = {sides(model, node)[0].high for node in splits if trees.feature[node] == place}
     if column.kind == "date":
         ends = np.array([last_second(cut, trees.precision) for cut in cuts])
         dates = np.unique([ends, ends + 1]).astype("datetime64[s]")

@@ -1,6 +1,7 @@
 """Models as skops files, and forests as ONNX. A forest loads where fairtrim is not installed."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,9 @@ from skops.io.exceptions import UnsupportedTypeException
 from fairtrim.common import artifacts
 from fairtrim.common.messages import listed
 from fairtrim.common.moved_names import MOVED
+from fairtrim.ensemble.adapters.sklearn import forest_trees
 from fairtrim.ensemble.contract import Contract
-from fairtrim.ensemble.inputs import Column, Inputs
+from fairtrim.ensemble.inputs import Column, Inputs, plain_inputs
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.ensemble.wrappers import task_of
@@ -60,16 +62,18 @@ def check_format(path: Path) -> None:
 def save_model(model: Any, path: Path, X: Any) -> None:
     """Write a forest as its suffix says, if the file predicts the rows `X` as `model` does."""
     check_format(path)
+    found, own = unwrap(model), partial(_outputs, model)
     with artifacts.atomic_write(path) as scratch:
         if path.suffix == ".onnx":
-            from fairtrim.export.onnx_runner import Runner
-            from fairtrim.forest.onnx_export import to_onnx
+            from fairtrim.export.onnx_file import write_onnx  # ONNX is an extra
 
-            scratch.write_bytes(to_onnx(model, X).SerializeToString())
-            saved: Any = Runner(scratch).outputs
+            names = getattr(found.forest, "feature_names_in_", None)
+            inputs = replace(plain_inputs(found.forest.n_features_in_, names), steps=found.steps)
+            trees = forest_trees(found.forest, found.task, divided=False)
+            write_onnx(TreeModel(inputs, trees, found.task), scratch, X, forest=own)
         else:
             saved = partial(_outputs, _through_skops(model, scratch))
-        check_agreement(saved, partial(_outputs, model), X, path.suffix, unwrap(model).steps)
+            check_agreement(saved, own, X, path.suffix, found.steps)
 
 
 def write_skops(model: Any, path: Path) -> None:

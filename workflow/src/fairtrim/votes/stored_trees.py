@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,6 @@ from numpy.typing import NDArray
 from fairtrim.forest import node_counts
 from fairtrim.votes import packing
 from fairtrim.votes.votes import Tree
-
-if TYPE_CHECKING:
-    from fairtrim.votes.stored import StoredVotes
 
 #: One tree's `node_counts.COUNTS`.
 Counts = Mapping[str, NDArray]
@@ -38,10 +35,22 @@ def packed_trees(trees: Sequence[Tree], counts: Sequence[Counts]) -> dict[str, N
     }
 
 
+class VotesFile(Protocol):
+    """What is needed of `StoredVotes`."""
+
+    meta: dict[str, Any]
+
+    @property
+    def node_counts(self) -> NDArray: ...
+    def __contains__(self, name: str) -> bool: ...
+    def __getitem__(self, name: str) -> NDArray: ...
+    def unpacked(self, name: str, unpack: Callable[..., NDArray]) -> NDArray: ...
+
+
 class StoredTrees:
     """Reads no more of the nodes than is asked for."""
 
-    def __init__(self, file: "StoredVotes") -> None:
+    def __init__(self, file: VotesFile) -> None:
         self.file, self._has_counts = file, "trees/leaf_rows" in file
 
     @property

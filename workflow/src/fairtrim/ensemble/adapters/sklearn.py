@@ -48,7 +48,7 @@ def read(model: Any, X: Any) -> TreeModel:
     if isinstance(model, _HISTOGRAM):
         inputs, ensemble = _histogram(model, replace(inputs, finite=False), found)
         return TreeModel(inputs, ensemble, found, _histogram_contract(model, inputs, ensemble))
-    reader = _gradient if isinstance(model, _GRADIENT) else _averaging
+    reader = _gradient if isinstance(model, _GRADIENT) else forest_trees
     return TreeModel(inputs, reader(model, found), found, _contract(model))
 
 
@@ -130,14 +130,15 @@ def _tree(fitted: Any, values: NDArray, output: int = 0) -> ParsedTree:
     )
 
 
-def _averaging(model: Any, found: Task) -> TreeEnsemble:
+def forest_trees(model: Any, found: Task, divided: bool = True) -> TreeEnsemble:
+    """The trees of a model that averages them. `divided` leaves add up to that average."""
     members = [bare_tree(member) for member in getattr(model, "estimators_", [model])]
     if not isinstance(members[0], BaseDecisionTree):
         bagged = type(members[0]).__name__
         raise TypeError(f"This {type(model).__name__} bags {bagged}, not decision trees.")
     n_outputs, trees = len(found.classes) or 1, []
     for number, member in enumerate(members):
-        values = member.tree_.value[:, 0, :] / len(members)
+        values = member.tree_.value[:, 0, :] / (len(members) if divided else 1)
         if values.shape[1] < n_outputs:  # its bag lacked a class
             values = values @ np.eye(n_outputs)[member.classes_.astype(int)]
         tree = _tree(member, values)
