@@ -7,7 +7,6 @@ import pytest
 
 from fairtrim.ensemble.inputs import Column
 from fairtrim.explanations.reasons import Reasons
-from fairtrim.explanations.scorecard import Scaling
 from fairtrim.export.save import Options, save
 from fairtrim.rows.task import Task
 from tests.explanations.models import additive_model, dated_model, with_shares
@@ -57,7 +56,9 @@ def test_jpmml_decides_as_python(scored, kind):
 @pytest.mark.parametrize(("task", "favorable"), [(None, 0), (None, 1), (REGRESSION, "lower")])
 def test_an_additive_model_is_a_scorecard_with_pythons_reasons(scored, task, favorable):
     model, phrases = with_shares(additive_model(task=task)), {"x0": "<Debts>", "x2": "<Debts>"}
-    options = Options(phrases=phrases, favorable_label=favorable, scaling=Scaling(40, 500, 10))
+    options = Options(
+        None, phrases, favorable, points_to_double_odds=40, base_points=500, base_odds=10
+    )
     found, kind = scored(model, table := probing_table(model, 200), options)
     expected = Reasons.of(model, 4, phrases, favorable).table(table)
     assert kind == "Scorecard"

@@ -195,9 +195,7 @@ class Explaining:
         str
             A SELECT of the kept columns, ``label``, ``probability``, and ``reason_1`` and so on.
         """
-        options = save.Options(
-            reasons or None, phrases, favorable_label, None, table, dialect, keep
-        )
+        options = save.Options(reasons or None, phrases, favorable_label, table, dialect, keep)
         return options.sql_of(self._trees())
 
     def _trees(self) -> TreeModel:

@@ -26,7 +26,7 @@ _FORMATS_WITH = {
     "reasons": (".c", ".pmml", ".sql"),
     "phrases": (".c", ".pmml", ".sql"),
     "favorable_label": (".c", ".csv", ".pmml", ".sql"),
-    "scaling": (".csv", ".pmml"),
+    **dict.fromkeys(vars(Scaling()), (".csv", ".pmml")),
     "table": (".sql",),
     "dialect": (".sql",),
     "keep": (".sql",),
@@ -40,10 +40,17 @@ class Options:
     reasons: int | None = None
     phrases: Mapping[Any, str] | None = None
     favorable_label: Any = None
-    scaling: Scaling | None = None
     table: str | Sequence[str] | None = None
     dialect: str | None = None
     keep: str | Sequence[str] | None = None
+    points_to_double_odds: float | None = None
+    base_points: float | None = None
+    base_odds: float | None = None
+
+    @property
+    def scaling(self) -> Scaling:
+        given = {name: getattr(self, name) for name in vars(Scaling())}
+        return Scaling(**{name: value for name, value in given.items() if value is not None})
 
     def check(self, suffix: str) -> None:
         """Refuse an option that this format would ignore."""
@@ -57,7 +64,7 @@ class Options:
         return Reasons.of(model, count, self.phrases, self.favorable_label) if count else None
 
     def scorecard_of(self, model: TreeModel) -> Scorecard:
-        return Scorecard.of(model, self.scaling or Scaling(), self.favorable_label)
+        return Scorecard.of(model, self.scaling, self.favorable_label)
 
     def sql_of(self, model: TreeModel) -> str:
         from fairtrim.export.sql.writer import to_sql  # sqlglot and DuckDB load slowly
