@@ -116,7 +116,10 @@ def test_a_table_that_holds_the_models_own_rows_is_named_unless_others_test_it()
     fitted = TABLE[:1700]
     forest = RandomForestClassifier(15, random_state=0).fit(fitted[NUMBERS], fitted["repaid"])
     joblib.dump(forest, "m.pkl")
-    line, warning = f"{COMPRESS} --target repaid --model m.pkl --allow-pickle", "fitted on rows of"
+    line, warning = (
+        f"{COMPRESS} --target repaid --model m.pkl --allow-pickle",
+        "fitted on the test rows",
+    )
     assert warning not in fairtrim(line).stderr
     assert warning in fairtrim(line.replace("--test new.csv", "")).stderr
 

@@ -121,7 +121,7 @@ class TestWithoutThePage:
         table = loans(rows=1000).assign(repaid=np.random.default_rng(9).integers(2, size=1000))
         pd.concat([table] * 2).to_csv("loans.csv", index=False)
         pd.concat([table[:400], table[:200].assign(age=1)]).to_csv("new.csv", index=False)
-        for flags, warning in {"": "1,000 of 2,000", "--test new.csv": "400 of the 600"}.items():
+        for flags, warning in {"": "1,000 of 2,000", "--test new.csv": "800 of 2,000"}.items():
             result = fairtrim(f"{SAVED} --forest n_estimators=12 --trees 2 {flags}")
             assert written()["metrics"]["accuracy"]["unpruned"]["value"] < 0.62
             assert warning in result.stderr
@@ -176,7 +176,7 @@ class TestWithoutThePage:
         line = f"{SAVED} --model forest.skops --trees 2"
         assert "takes 3 unnamed inputs" in refusal(line)
         result = fairtrim(f"{line} --features age --features savings --features income")
-        assert "exactly as many rows" in result.stderr
+        assert "fitted on these rows" in result.stderr
         assert written()["metrics"]["accuracy"]["unpruned"]["value"] > 0.9
 
 

@@ -157,10 +157,8 @@ class Rows:
             raise ValueError(f"test_size must be between 0 and 1, not {share!r}.")
         aside = stratified_share(self.strata, share, np.random.default_rng(seed), self.units)
         if not (self.weights[aside].any() and self.weights[~aside].any()):
-            raise ValueError(
-                f"{len(self):,} rows{'' if self.units is None else ', or their units,'} are too "
-                f"few to set {share:.0%} aside."
-            )
+            whole = "" if self.units is None else ", with `units` kept whole"
+            raise ValueError(f"{len(self):,} rows are too few to set {share:.0%} aside{whole}.")
         return self.take(np.flatnonzero(~aside)), self.take(np.flatnonzero(aside))
 
     def with_copies_as_units(self, *, to_judge: bool = False) -> "Rows":
