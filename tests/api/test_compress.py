@@ -78,7 +78,7 @@ def test_without_regrowth_every_split_is_the_models_own(model):
 
     own = np.concatenate([np.c_[t.tree_.feature, t.tree_.threshold] for t in model.estimators_])
     for regrow in (False, True):
-        found = rules(fairtrim.compress(model, X, y, max_nodes=60, regrow=regrow))
+        found = rules(fairtrim.compress(model, X, y, max_nodes=60, regrow=regrow, follow="labels"))
         is_own = [np.isclose(own, rule, rtol=2e-7, atol=0).all(1).any() for rule in found]
         assert all(is_own) != regrow
 
@@ -152,22 +152,16 @@ def test_the_models_threshold_and_balance_are_kept():
     assert recall_score(y_new, plain.predict(X_new) == "approved") < 0.4
 
 
-def test_a_model_that_aims_beside_the_labels_is_followed():
-    table, value = make_friedman1(3000, noise=3, random_state=0)
-    high = LGBMRegressor(objective="quantile", alpha=0.9, verbose=-1).fit(table, value)
-    with pytest.warns(UserWarning, match="follows the predictions"):
-        small = fairtrim.compress(high, table, value)
-    table, value = make_friedman1(5000, noise=3, random_state=1)
-    covered = [(value < each.predict(table)).mean() for each in (small, high)]
-    assert 0.75 < covered[0] == pytest.approx(covered[1], abs=0.03)
-
-
 def test_with_few_rows_a_well_trained_model_teaches_more_than_their_labels():
     table, value = make_friedman1(12_000, noise=4, random_state=0)
     rows, new = (table[:400], value[:400]), (table[400:4000], value[400:4000])
     known, ignorant = LGBMRegressor(verbose=-1), LGBMRegressor(verbose=-1)
-    taught = fairtrim.compress(known.fit(table[4000:], value[4000:]), *rows).score(*new)
-    assert taught > fairtrim.compress(ignorant.fit(*rows), *rows).score(*new) + 0.02
+    taught = fairtrim.compress(known.fit(table[4000:], value[4000:]), *rows, follow="labels").score(
+        *new
+    )
+    assert (
+        taught > fairtrim.compress(ignorant.fit(*rows), *rows, follow="labels").score(*new) + 0.02
+    )
 
 
 def test_weights_count_rows_whatever_their_scale(model):
@@ -213,17 +207,12 @@ def test_a_saved_model_loads_and_holds_nothing_of_its_source(model, tmp_path, su
         ({"select_top": 0.1, "decision_threshold": 0.3}, "give it or decision_threshold"),
         ({"X_test": X}, "X_test and y_test together"),
         ({"constraints": {"accuracy": 0.5}, "test_size": 1}, "test_size must be"),
-        ({"sample_weight": y}, "one class"),
+        ({"sample_weight": y, "follow": "labels"}, "one class"),
     ],
 )
 def test_bad_requests(model, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fairtrim.compress(model, X, y, **options)
-
-
-def test_a_monotonic_model_is_not_given_up_in_silence():
-    with pytest.warns(UserWarning, match="monotonic_cst"):
-        fairtrim.compress(forest(monotonic_cst=[1, 0, 0, 0, 0]), X, y, max_nodes=9)
 
 
 def test_the_estimator_in_a_search():

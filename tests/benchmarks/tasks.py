@@ -28,6 +28,9 @@ def table(name):
     elif name in ("adult", "relationship"):
         X = adult.load(adult.FILES, {}).frame
         y = X.pop("income" if name == "adult" else name).astype("category").cat.codes
+    elif name == "hmda":
+        X = pd.read_parquet(data_folder() / "tables/hmda_high_priced.parquet")
+        X, y = X.select_dtypes("number").drop(columns="high_priced"), X["high_priced"]
     elif name == "bank":
         X = bank.load([data_folder() / "bank/bank-additional-full.csv"], {}).frame
         X, y = X.drop(columns=["duration", "y"]), (X["y"] == "yes").astype(int)

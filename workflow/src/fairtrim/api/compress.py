@@ -25,10 +25,13 @@ Small = CompressedClassifier | CompressedRegressor
 def compress(
     model: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     max_nodes: int | None = None,
     max_bytes: int | None = None,
+    follow: Literal["model", "labels"] = "model",
+    monotonic_cst: Any = None,
+    interaction_cst: Any = None,
     regrow: bool = True,
     sensitive_features: Any = None,
     attributes: Literal["crossed", "each", "both"] | str = COMPRESS.attributes,
@@ -52,18 +55,33 @@ def compress(
     progress: bool = True,
     random_state: Any = None,
 ) -> Small:
-    """A tree model within a budget of nodes or bytes, and within limits on what it loses.
+    """The same model within a budget of nodes or bytes, and within limits on what it loses.
+
+    The result keeps the model's monotone directions, allowed interactions, unread columns and link,
+    and sends missing and unseen values its way. That is proved on its trees, for every input.
 
     Parameters
     ----------
     model : estimator or Booster
         A fitted tree ensemble of scikit-learn, XGBoost or LightGBM, bare or in wrappers.
-    X, y : table, array
+    X : table
         The rows to compress on. They may be the model's own training rows.
+    y : array, optional
+        Their labels, of which some may be missing. Only ``follow="labels"`` and limits on errors
+        need them.
     max_nodes, max_bytes : int, optional
         The budget: decisions and leaves together, or the constant tables of the C export. Fewer
         are used where more would gain nothing. Without either, the result is the smallest model
         within the limits on its scores or, with no such limit, one of 256 nodes.
+    follow : {"model", "labels"}
+        Fit the model's own scores, so that few decisions change. Or fit `y`, for the most accurate
+        small model, whatever the original decides.
+    monotonic_cst : dict or array, optional
+        Directions to keep beside the model's own, by column: 1 if the prediction, or the
+        probability of the second class, must never fall as the column rises, and -1 for never rise.
+    interaction_cst : "no_interactions", "pairwise" or list of lists of columns, optional
+        The columns that may interact, within what the model allows. As in scikit-learn, those that
+        no list names form one more.
     regrow : bool
         Whether new splits are tried beside the model's own.
     sensitive_features : array or table, optional
@@ -120,7 +138,7 @@ def compress(
     >>> import fairtrim
     >>> X, y = load_breast_cancer(return_X_y=True)
     >>> forest = RandomForestClassifier(random_state=0).fit(X[::2], y[::2])
-    >>> small = fairtrim.compress(forest, X[::2], y[::2], max_nodes=32)
+    >>> small = fairtrim.compress(forest, X[::2], max_nodes=32)
     >>> small.n_nodes_ <= 32 and small.score(X[1::2], y[1::2]) > 0.9
     True
     """
@@ -129,6 +147,9 @@ def compress(
         [(max_nodes, max_bytes)],
         (X, y, sensitive_features, sample_weight, units),
         (X_test, y_test, sensitive_features_test, sample_weight_test, units_test),
+        follow=follow,
+        monotonic_cst=monotonic_cst,
+        interaction_cst=interaction_cst,
         regrow=regrow,
         attributes=attributes,
         constraints=constraints,
@@ -150,7 +171,7 @@ def compress(
 def compress_path(
     model: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     max_nodes: Iterable[int] = (),
     max_bytes: Iterable[int] = (),
@@ -234,7 +255,7 @@ def _compress(
 
     task, asked = task_of(model), _kind_for(model)(**params)
     has_constraints = bool(settings_of(asked, task, sizes).constraints)
-    rows = read_rows(model, task, *given, attributes=asked.attributes)
+    rows = read_rows(model, task, *given, attributes=asked.attributes, needs_labels=False)
     test = read_test_rows(rows, task, given_test, asked.attributes)
     source = read_source(model, rows.table)
     if has_constraints or test:

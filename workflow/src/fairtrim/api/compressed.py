@@ -17,6 +17,7 @@ from fairtrim.api.arguments import seeded, weight_argument
 from fairtrim.api.reading import divided, marked
 from fairtrim.api.stored import Stored
 from fairtrim.common.defaults import COMPRESS
+from fairtrim.ensemble.inputs import Inputs
 from fairtrim.ensemble.source import read_source
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.export import save
@@ -34,6 +35,13 @@ def or_refusal(result: T | str) -> T:
     return result
 
 
+def _keys(inputs: Inputs) -> NDArray:
+    """What the user calls each of the model's columns: its name, or else its position."""
+    if inputs.named:
+        return np.array([column.name for column in inputs.columns], object)
+    return np.setdiff1d(np.arange(inputs.n_features), inputs.ignored)
+
+
 class Compressed(Stored, MetaEstimatorMixin, BaseEstimator):
     """What `CompressedClassifier` and `CompressedRegressor` share."""
 
@@ -45,6 +53,9 @@ class Compressed(Stored, MetaEstimatorMixin, BaseEstimator):
         *,
         max_nodes: int | None = None,
         max_bytes: int | None = None,
+        follow: str = "model",
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
         regrow: bool = True,
         attributes: str = COMPRESS.attributes,
         constraints: Any = None,
@@ -63,6 +74,9 @@ class Compressed(Stored, MetaEstimatorMixin, BaseEstimator):
         self.estimator = estimator
         self.max_nodes = max_nodes
         self.max_bytes = max_bytes
+        self.follow = follow
+        self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
         self.regrow = regrow
         self.attributes = attributes
         self.constraints = constraints
@@ -164,6 +178,15 @@ class Compressed(Stored, MetaEstimatorMixin, BaseEstimator):
         made._hold(model, uses_groups)
         return made
 
+    @property
+    def monotonic_cst_(self) -> dict[Any, int]:
+        """The columns in which the trees were proved monotone, each with its direction."""
+        keys, directions = (
+            _keys(self.tree_model_.inputs).tolist(),
+            self.tree_model_.contract.directions,
+        )
+        return {keys[column]: direction for column, direction in directions.items()}
+
     def _adopt(self, result: Any) -> Self:
         self._hold(result.model, result.uses_groups)
         self.certificate_, self.candidates_ = result.certificate, result.table
@@ -177,15 +200,13 @@ class Compressed(Stored, MetaEstimatorMixin, BaseEstimator):
         self.certificate_ = self.candidates_ = self.candidate_models_ = None
         self.was_fitted_on_rows_ = False
         used = np.unique(ensemble.feature[ensemble.feature >= 0])
-        names = np.array([column.name for column in inputs.columns], object)
-        places = np.setdiff1d(np.arange(inputs.n_features), inputs.ignored)
-        self.used_features_ = (names if inputs.named else places)[used]
+        self.used_features_ = _keys(inputs)[used]
         if model.task.classes:
             self.classes_ = np.array(model.task.classes)
         if not hasattr(self, "n_features_in_") and not inputs.steps:
             self.n_features_in_ = inputs.n_features
             if inputs.named and not inputs.ignored:
-                self.feature_names_in_ = names
+                self.feature_names_in_ = _keys(inputs)
 
     def _scores(self, X: Any) -> NDArray:
         check_is_fitted(self)
@@ -210,7 +231,7 @@ class Compressed(Stored, MetaEstimatorMixin, BaseEstimator):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        super().__setstate__({"follow": "labels"} | state)  # as it was before there was a choice
         if state.get("candidates_") is not None:
             self.candidates_ = pd.DataFrame(state["candidates_"])
 
@@ -228,7 +249,9 @@ class CompressedClassifier(ClassifierMixin, Compressed):
     estimator : classifier, optional
         Any unfitted model that `fairtrim.compress` takes once it is fitted. By default
         ``HistGradientBoostingClassifier()``.
-    max_nodes, max_bytes, regrow, attributes, constraints, confidence, optimize, select_top
+    max_nodes, max_bytes, follow, monotonic_cst, interaction_cst, regrow
+        As for `fairtrim.compress`.
+    attributes, constraints, confidence, optimize, select_top
         As for `fairtrim.compress`.
     test_size, pos_label, favorable_label, decision_threshold, min_group_size, max_rows, progress
         As for `fairtrim.compress`.
@@ -243,6 +266,8 @@ class CompressedClassifier(ClassifierMixin, Compressed):
         The size of the constant tables of the C export.
     used_features_ : ndarray
         The columns that the trees test: their names, or their positions if they have none.
+    monotonic_cst_ : dict
+        The columns in which the trees were proved monotone, named likewise, each with 1 or -1.
     certificate_ : Certificate or None
         None without constraints.
     candidates_ : pandas.DataFrame

@@ -56,6 +56,9 @@ def settings_of(params: Any, task: Task, sizes: Sequence[Size]) -> Settings:
         bool(params.regrow),
         params.min_group_size,
         None if params.max_rows is None else check_count("max_rows", params.max_rows),
+        params.follow,
+        params.monotonic_cst,
+        params.interaction_cst,
     )
     for size in sizes:
         settings.budget(*size)
@@ -71,8 +74,10 @@ def compress_rows(
     check_measurable(
         settings.constraints, settings.task, labels=bool((test or rows).labelled.any())
     )
-    check_classes(rows)
-    _warn_if_monotonic(source.model)
+    if settings.follow == "labels":
+        if not rows.weights[rows.labelled].any():
+            raise ValueError('follow="labels" needs the labels y, and these rows have none.')
+        check_classes(rows)
     judge = Judge(source, rows, test, settings) if test else None
     if judge and (too_few := judge.forecast()):
         warnings.warn(too_few, stacklevel=2)
@@ -114,10 +119,3 @@ def _result(found: Candidates, judge: Judge | None, settings: Settings, seen: bo
         for model in models
     )
     return Result(chosen, certificate, models, table, settings.uses_groups, seen)
-
-
-def _warn_if_monotonic(model: Any) -> None:
-    params = model.get_params() if hasattr(model, "get_params") else getattr(model, "params", {})
-    for name, value in params.items():
-        if name.endswith(("monotonic_cst", "monotone_constraints")) and value is not None:
-            warnings.warn(f"The compressed model does not keep the model's {name}.", stacklevel=2)

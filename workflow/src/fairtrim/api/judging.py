@@ -32,10 +32,12 @@ class Judge:
 
     def __init__(self, source: Source, train: Rows, test: Rows, settings: Settings) -> None:
         self.rows, self.settings = test, settings
-        self.matrix = source.tree_model.inputs.matrix(test.X)
+        trees = source.tree_model
+        self.matrix = trees.inputs.lean_matrix(test.X, trees.ensemble.precision)
         scores = source.scores(test.X)
         needs = [LIMITS[each.metric].needs for each in settings.constraints]
-        limits_loss = any({"reference", "labels"} <= set(each) for each in needs)
+        # A limit on changed decisions is about the original itself, which no copy can stand for.
+        limits_loss = {"labels" in each for each in needs if "reference" in each} == {True}
         if test.seen and limits_loss and hasattr(source.model, "fit") and train.labelled.all():
             # No limit on a loss can be shown now. A copy that has not seen the test rows at least
             # tells which size is likely to keep it.

@@ -1,7 +1,7 @@
 """From a model, its training rows and the settings to small models. No test row enters here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fairtrim.bounds.problem import ConstrainedProblem
 from fairtrim.bounds.tightening import SAFER_TIGHTNESSES
 from fairtrim.compression.compressor import Compressor
+from fairtrim.compression.promises import whole_contract
 from fairtrim.compression.search import Fit
 from fairtrim.compression.settings import Settings
 from fairtrim.compression.steering import Steering
@@ -16,6 +17,7 @@ from fairtrim.compression.workers import Workers, workers
 from fairtrim.ensemble.source import Source
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.metrics.constraint import pair
+from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.budget import Budget
 from fairtrim.rows.rows import Rows
 
@@ -67,14 +69,14 @@ class _Fitter:
         threads: Workers,
     ) -> None:
         self.source, self.settings = source, settings
-        self.compressor = Compressor(
-            source,
-            rows.sample(settings.max_rows, rng),
-            regrow=settings.regrow,
-            merge=not settings.steered,
-            rng=rng,
-            workers=threads,
-        )
+        if not (settings.regrow or source.has_trees):
+            raise ValueError(
+                "regrow=False needs the model's own splits, and this one's test statistics of "
+                "several columns at once."
+            )
+        rows = rows.sample(settings.max_rows, rng)
+        contract = whole_contract(source, rows, settings.monotonic_cst, settings.interaction_cst)
+        self.compressor = Compressor(source, rows, settings, contract, rng, threads)
         self.steering = self._steering(n_test_rows) if settings.steered else None
 
     def within(self, budget: Budget, smallest: bool = False) -> Candidates:
@@ -124,11 +126,19 @@ class _Fitter:
         if settings.select_top:
             task = self._model(self.compressor.best(Budget(64, "nodes"))).task
         is_regression, positive = not task.classes, 1 if task.positive is None else task.positive
+        # Where a label is missing, the source's decision only sets the scale of the loss.
+        labels, weights, known = rows.labels.copy(), rows.weights, rows.labelled
+        if not known.all():
+            unlabelled = rows.take(np.flatnonzero(~known))
+            labels[~known] = task.decide(self.source.scores(unlabelled.X))
+            if any("labels" in LIMITS[each.metric].needs for each in settings.steered):
+                weights = weights * known
+        has_costs = task.classes and settings.follow == "labels" and known.all()
         problem = ConstrainedProblem(
-            rows.labels if is_regression else rows.labels == positive,
-            rows.weights,
+            labels if is_regression else labels == positive,
+            weights,
             pair(settings.steered, rows.attributes),
-            None if is_regression else task.costs(rows.labels, rows.weights)[rows.labels],
+            task.costs(labels, weights)[labels] if has_costs else None,
             # A group that the certificate will leave out is not worth any accuracy.
             max(settings.min_group_size, 1),
             settings.confidence,
@@ -138,10 +148,4 @@ class _Fitter:
 
     def _model(self, fit: Fit, coefficients: NDArray | None = None) -> TreeModel:
         leaves = fit.coefficients if coefficients is None else coefficients
-        ensemble = self.compressor.ensemble(fit.splits, leaves)
-        model = TreeModel(self.source.tree_model.inputs, ensemble, self.settings.task)
-        if share := self.settings.select_top:
-            rows = self.compressor.rows
-            scores = ensemble.scores(self.compressor.matrix)
-            return replace(model, task=model.task.selecting(share, scores, rows.weights))
-        return model
+        return self.compressor.model(fit.splits, leaves)

@@ -49,14 +49,17 @@ def _partition(
 
 
 def search_rows(
-    rows: NDArray, derivatives: NDArray, binned: tuple, ridge: float
+    rows: NDArray, derivatives: NDArray, binned: tuple, signs: NDArray, ridge: float
 ) -> tuple[NDArray, NDArray]:
-    """Each column's best gain on these rows, and whether each bin goes left for that gain."""
+    """Each column's best gain on these rows, and whether each bin goes left for that gain.
+
+    Where a column's sign is 1, the right side must want the higher value, and at −1 the lower.
+    """
     _, row_starts, bins, starts, _, commonest, is_category = binned
     sums = np.zeros((derivatives.shape[1], starts[-1] + 1))
     gains, sides = np.empty(len(commonest)), np.zeros(starts[-1], bool)
     _histogram(rows, row_starts, bins, derivatives, sums)
-    _best_splits(sums, starts, commonest, is_category, ridge, gains, sides, *_scratch(sums))
+    _best_splits(sums, starts, commonest, is_category, signs, ridge, gains, sides, *_scratch(sums))
     return gains, sides
 
 
@@ -93,6 +96,7 @@ def _best_splits(
     starts: NDArray,
     commonest: NDArray,
     is_category: NDArray,
+    signs: NDArray,
     ridge: float,
     gains: NDArray,
     sides: NDArray,
@@ -124,16 +128,16 @@ def _best_splits(
         # with the missing ones last, then first.
         has_missing = sums[outputs, missing] > least
         for attempt in range(outputs if is_category[column] else 1 + has_missing):
-            for done in range(count if attempt or is_category[column] else 0):
-                place = order[done]
-                key = -1.0 if place == missing else 1.0 * place
-                if is_category[column]:
-                    key = sums[attempt, place] / (sums[outputs + attempt, place] + ridge)
-                while done and keys[done - 1] > key:
-                    keys[done], order[done] = keys[done - 1], order[done - 1]
-                    done -= 1
-                keys[done], order[done] = key, place
-            gain, taken, left_is_larger = _best_cut(sums, order, count, left, ridge)
+            if attempt or is_category[column]:
+                for rank in range(count):
+                    place = order[rank]
+                    keys[place] = -1.0 if place == missing else 1.0 * place
+                    if is_category[column]:
+                        keys[place] = sums[attempt, place] / (
+                            sums[outputs + attempt, place] + ridge
+                        )
+                _sort(order, count, keys)
+            gain, taken, left_is_larger = _best_cut(sums, order, count, left, signs[column], ridge)
             if gain > gains[column]:
                 gains[column], below, above = gain, order[taken - 1], order[taken]
                 cut = first - 1 if below == missing else (below + above - 1) // 2
@@ -145,8 +149,24 @@ def _best_splits(
 
 
 @compiled
+def _sort(order: NDArray, count: int, keys: NDArray) -> None:
+    """Shell's sort of the first bins of `order`, by their keys and then their numbers."""
+    gap = count
+    while gap > 1:
+        gap = 1 if gap < 5 else gap * 5 // 11
+        for done in range(gap, count):
+            place, rank = order[done], done
+            while rank >= gap:
+                before = order[rank - gap]
+                if keys[before] < keys[place] or (keys[before] == keys[place] and before < place):
+                    break
+                order[rank], rank = before, rank - gap
+            order[rank] = place
+
+
+@compiled
 def _best_cut(
-    sums: NDArray, order: NDArray, count: int, left: NDArray, ridge: float
+    sums: NDArray, order: NDArray, count: int, left: NDArray, sign: int, ridge: float
 ) -> tuple[float, int, bool]:
     """The most gain from sending the first bins of `order` left, how many those are, and whether
     they are the larger side."""
@@ -161,7 +181,8 @@ def _best_cut(
             left[outputs + output] += sums[outputs + output, order[taken - 1]]
             share = left[outputs + output] / sums[outputs + output, total]
             contrast = left[output] - share * sums[output, total]
-            gain += contrast**2 / (left[outputs + output] * (1 - share) + ridge)
+            if sign * contrast >= 0:
+                gain += contrast**2 / (left[outputs + output] * (1 - share) + ridge)
         if gain > most:
             most, best, is_larger = gain, taken, 2 * left[outputs] > sums[outputs, total]
     return most, best, is_larger
@@ -204,7 +225,7 @@ def boost(
     the second. A leaf may be split on a random share of the columns, if one of those gains.
     """
     matrix, row_starts, bins, starts, cuts, commonest, is_category = binned
-    outputs = raw.shape[1]
+    outputs, free = raw.shape[1], np.zeros(len(commonest), np.int64)
 
     def summed(rows: NDArray) -> NDArray:
         sums = np.zeros((2 * outputs, starts[-1] + 1))
@@ -213,7 +234,9 @@ def boost(
 
     def searched(rows: NDArray, sums: NDArray) -> _Leaf:
         gains, sides = np.empty(len(commonest)), np.zeros(starts[-1], bool)
-        _best_splits(sums, starts, commonest, is_category, ridge, gains, sides, integers, floats)
+        _best_splits(
+            sums, starts, commonest, is_category, free, ridge, gains, sides, integers, floats
+        )
         drawn = rng.random(len(gains)) < column_share
         column = _best_column(gains, integers[0], handicaps, drawn)
         return _Leaf(gains[column], column, sides, rows, sums)

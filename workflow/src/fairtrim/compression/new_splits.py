@@ -1,17 +1,19 @@
 """New splits for any set of rows, from histograms of their gradients."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.compression import kernels
-from fairtrim.compression.splits import Place, Rule, Split, rows_at, split_at
+from fairtrim.compression.splits import Place, Rule, Split, columns_above, rows_at, split_at
 from fairtrim.compression.workers import Workers
+from fairtrim.ensemble.contract import Contract
+from fairtrim.ensemble.sparse_matrix import Matrix, SparseMatrix
 
-#: A column with up to `MOST_VALUES` values can be cut between any two; another at its quantiles.
-MOST_VALUES, QUANTILES = 1000, 256
-#: The columns that each leaf may propose a split on.
+#: The columns that each leaf may propose a split on. Only one can be taken, but the gain on the
+#: leaf alone does not say which is best once all coefficients are refitted.
 COLUMNS_PER_LEAF = 2
 
 
@@ -22,35 +24,60 @@ class Bins:
     almost nothing.
     """
 
-    def __init__(self, matrix: NDArray, n_codes: Sequence[int], workers: Workers) -> None:
-        """`n_codes` is the number of each column's category codes, and 0 for one of numbers."""
-        self.matrix, self.workers, self.is_category = matrix, workers, np.array(n_codes) > 0
-        by_column = list(workers.map(_cuts, matrix.T, n_codes))
+    def __init__(
+        self,
+        matrix: Matrix,
+        cuts: Sequence[NDArray],
+        is_category: Sequence[bool],
+        contract: Contract,
+        workers: Workers,
+    ) -> None:
+        """`cuts` has each column's thresholds. For one of categories they are its codes."""
+        self.matrix, self.workers, self.is_category = matrix, workers, np.array(is_category, bool)
+        self.contract = contract
+        self.signs = np.array([contract.directions.get(k, 0) for k in range(len(cuts))], np.int64)
         #: Each bin's upper end. A column's last two bins, for the rest and the missing, have none.
-        self.cuts = np.concatenate([[*cuts.tolist(), np.inf, np.nan] for cuts in by_column])
-        self.starts = np.cumsum([0, *(len(cuts) + 2 for cuts in by_column)])
-        self.commonest = np.empty(len(by_column), np.int64)
-        bins = np.empty(matrix.shape[::-1], np.uint16 if self.starts[-1] < 2**16 else np.uint32)
+        self.cuts = np.concatenate([[*own.tolist(), np.inf, np.nan] for own in cuts])
+        self.starts = np.cumsum([0, *(len(own) + 2 for own in cuts)])
+        self.commonest = self.starts[:-1].astype(np.int64)
+        dtype = np.uint16 if self.starts[-1] < 2**16 else np.uint32
+        read = sorted(set(range(len(cuts))) - set(contract.unread))
 
-        def fill(number: int) -> None:
-            column, cuts = matrix[:, number], by_column[number]
-            own = np.where(np.isnan(column), len(cuts) + 1, cuts.searchsorted(column))
-            bins[number] = own + self.starts[number]
-            self.commonest[number] = np.bincount(own).argmax() + self.starts[number]
+        def binned(number: int, values: NDArray) -> NDArray:
+            own = cuts[number]
+            return np.where(np.isnan(values), len(own) + 1, own.searchsorted(values))
 
-        list(workers.map(fill, range(len(bins))))
-        listed = self.commonest != bins.T
+        if isinstance(matrix, SparseMatrix):
+            stored = matrix.stored[:, read]
+            stored.data = stored.data.astype(float)
+            for number, (first, end) in zip(read, pairwise(stored.indptr), strict=True):
+                self.commonest[number] += binned(number, matrix.others[number])
+                stored.data[first:end] = (
+                    binned(number, stored.data[first:end]) + self.starts[number]
+                )
+            by_row = stored.tocsr()
+            self.bins, self.row_starts = by_row.data.astype(dtype), by_row.indptr.astype(np.int64)
+            return
+        bins = np.empty((len(read), len(matrix)), dtype)
+
+        def fill(number: int, into: NDArray) -> None:
+            own = binned(number, matrix[:, number])
+            into[:] = own + self.starts[number]
+            self.commonest[number] += np.bincount(own).argmax()
+
+        list(workers.map(fill, read, bins))
+        listed = self.commonest[read] != bins.T
         self.bins, self.row_starts = bins.T[listed], np.append(0, listed.sum(1).cumsum())
 
     @property
-    def arrays(self) -> tuple[NDArray, ...]:
+    def arrays(self) -> tuple[Matrix, ...]:
         """All that a compiled loop needs to grow a tree."""
         by_row = self.matrix, self.row_starts, self.bins
         return *by_row, self.starts, self.cuts, self.commonest, self.is_category
 
     def search(self, rows: NDArray, derivatives: NDArray, ridge: float) -> tuple[NDArray, NDArray]:
         """Each column's best gain on these rows, and the bins that go left for it."""
-        return kernels.search_rows(rows, derivatives, self.arrays, ridge)
+        return kernels.search_rows(rows, derivatives, self.arrays, self.signs, ridge)
 
     def rule(self, column: int, sides: NDArray) -> Rule:
         """The rule that sends left those of the column's bins that `sides` marks."""
@@ -63,7 +90,10 @@ class Bins:
         """The `count` splits of most gain: of the leaves of `splits`, and as new roots."""
 
         def search(place: Place) -> tuple[NDArray, NDArray]:
-            return self.search(rows_at(place, len(self.matrix)), derivatives, ridge)
+            gains, sides = self.search(rows_at(place, len(self.matrix)), derivatives, ridge)
+            if (columns := self.contract.allowed_below(columns_above(place))) is not None:
+                gains *= np.bincount(list(columns), minlength=len(gains))
+            return gains, sides
 
         def split(number: int) -> Split:
             at, column = divmod(number, len(self.commonest))
@@ -78,17 +108,3 @@ class Bins:
         useful = np.flatnonzero((ranks < allowed) & (gains > 0))
         best = useful[np.argsort(-gains.flat[useful], kind="stable")[:count]]
         return self.workers.each(split, best.tolist())
-
-
-def _cuts(column: NDArray, n_codes: int) -> NDArray:
-    """Thresholds halfway between neighbouring values. Each category's code is its bin."""
-    if n_codes:
-        return np.arange(n_codes - 1, dtype=np.float32)
-    ordered = np.sort(column[np.isfinite(column)])
-    values = np.unique(ordered)
-    below = np.arange(len(values) - 1)
-    if len(values) > MOST_VALUES:
-        quantiles = ordered[np.arange(1, QUANTILES) * len(ordered) // QUANTILES]
-        below = np.unique(values.searchsorted(quantiles).clip(1) - 1)
-    halfway = values[below] / 2 + values[below + 1] / 2
-    return np.where(halfway < values[below + 1], halfway, values[below])

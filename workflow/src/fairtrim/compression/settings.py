@@ -4,13 +4,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from fairtrim.common.messages import unknown
-from fairtrim.compression.compressor import FEWEST_NODES, most_nodes
 from fairtrim.metrics.certification import check_confidence
 from fairtrim.metrics.constraint import Constraint, check_measurable
 from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.budget import Budget
 from fairtrim.rows.task import Task
 
+FOLLOWED = ("model", "labels")
+#: A split and its two leaves.
+FEWEST_NODES = 3
+#: With one output. Each output has a Hessian whose size is the square of the number of splits.
+MOST_NODES = 8192
 #: The budget without one, which is about a kilobyte in C; and the largest model that is tried for
 #: a limit on the loss. More than 1,024 nodes rarely predict better.
 USUAL_NODES, LARGEST_TRIED = 256, 2048
@@ -19,6 +23,12 @@ _SPLIT_BYTES, _OUTPUT_BYTES = 7, 6
 #: What the C export takes with one output.
 _MOST_BYTES_A_NODE = 4
 _GAPS = tuple(name for name, each in LIMITS.items() if "groups" in each.needs)
+
+
+def most_nodes(task: Task) -> int:
+    """The largest model that can be solved for in a few gigabytes."""
+    n_classes = len(task.classes)
+    return int(MOST_NODES / (n_classes if n_classes > 2 else 1) ** 0.5)
 
 
 @dataclass(frozen=True)
@@ -33,8 +43,14 @@ class Settings:
     regrow: bool
     min_group_size: float
     max_rows: int | None
+    #: One of `FOLLOWED`.
+    follow: str = "model"
+    monotonic_cst: Any = None
+    interaction_cst: Any = None
 
     def __post_init__(self) -> None:
+        if self.follow not in FOLLOWED:
+            raise ValueError(unknown("value of follow", self.follow, FOLLOWED))
         check_confidence(self.confidence)
         if self.optimize is not None:
             if self.optimize not in _GAPS:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.compression import kernels
-from fairtrim.ensemble.packing import rounded
+from fairtrim.ensemble.sparse_matrix import Matrix
 from fairtrim.ensemble.tree_ensemble import Link, TreeEnsemble
 
 NO_CATEGORIES = np.zeros(0, bool)
@@ -29,8 +29,8 @@ class Rule:
     missing_left: bool
     categories: NDArray = field(default_factory=lambda: NO_CATEGORIES)
 
-    def partition(self, matrix: NDArray, rows: NDArray) -> tuple[NDArray, NDArray]:
-        """The `rows` of a float32 matrix in column order that go left, and the others."""
+    def partition(self, matrix: Matrix, rows: NDArray) -> tuple[NDArray, NDArray]:
+        """The `rows` of a matrix in column order that go left, and the others."""
         column = matrix[:, self.feature]
         return kernels.partition(column, rows, self.threshold, self.missing_left, self.categories)
 
@@ -52,9 +52,11 @@ class Split:
         self.smaller = int(len(self.sides[1]) < len(self.sides[0]))
         #: A split turns a leaf into three nodes, and a root has no leaf to replace.
         self.n_nodes = 2 if self.place else 3
+        #: The columns that are tested here and above.
+        self.columns: frozenset[int] = columns_above(self.place) | {self.rule.feature}
 
 
-def split_at(place: Place, rule: Rule, matrix: NDArray, origin: int = -1) -> Split:
+def split_at(place: Place, rule: Rule, matrix: Matrix, origin: int = -1) -> Split:
     """The split of the rows of `matrix` that reach `place`."""
     return Split(place, rule, rule.partition(matrix, rows_at(place, len(matrix))), origin)
 
@@ -63,15 +65,19 @@ def rows_at(place: Place, n_rows: int) -> NDArray:
     return place[0].sides[place[1]] if place else np.arange(n_rows, dtype=np.int32)
 
 
+def columns_above(place: Place) -> frozenset[int]:
+    return place[0].columns if place else frozenset()
+
+
 def count_nodes(splits: Sequence[Split]) -> int:
     return sum(split.n_nodes for split in splits)
 
 
 def as_ensemble(splits: Sequence[Split], coefficients: NDArray, link: Link) -> TreeEnsemble:
-    """The trees, rounded as they are exported. The first coefficient is the intercept."""
+    """The trees, not yet rounded. The first coefficient is the intercept."""
     at = {split.place: split for split in splits}
     steps = dict(zip(splits, coefficients[1:], strict=True))
-    nothing = np.zeros(coefficients.shape[1])
+    nothing = np.zeros(coefficients.shape[1], coefficients.dtype)
     rules: list[Rule] = []
     right: list[int] = []
     roots, values = [], []
@@ -95,7 +101,7 @@ def as_ensemble(splits: Sequence[Split], coefficients: NDArray, link: Link) -> T
     sets = [rule.categories for rule in rules if len(rule.categories)]
     width = max(map(len, sets), default=0)
     padded = [np.pad(members, (0, width - len(members)), "edge") for members in sets]
-    ensemble = TreeEnsemble(
+    return TreeEnsemble(
         roots=np.array(roots, int),
         feature=feature,
         threshold=np.array([rule.threshold for rule in rules], float),
@@ -107,5 +113,5 @@ def as_ensemble(splits: Sequence[Split], coefficients: NDArray, link: Link) -> T
         category_sets=np.array(padded, bool).reshape(len(sets), width),
         intercept=coefficients[0],
         link=link,
+        precision="float64",
     )
-    return rounded(ensemble)

@@ -4,7 +4,7 @@ The gain of a split is what the loss falls by once all coefficients are refitted
 operator (Goodnight, 1979) keeps that number for every split, in the model or not.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,14 @@ class Stepwise:
     Number 0 is the intercept, and number i + 1 is `splits[i]`.
     """
 
-    def __init__(self, splits: Sequence[Split], n_chosen: int, A: NDArray, b: NDArray) -> None:
+    def __init__(
+        self,
+        splits: Sequence[Split],
+        n_chosen: int,
+        A: NDArray,
+        b: NDArray,
+        directions: Mapping[int, int],
+    ) -> None:
         """The first `n_chosen` splits are in the model. A and b have the outputs as first axis."""
         number = {split: n for n, split in enumerate(splits, 1)}
         self.parents = np.array([0, *(number[s.place[0]] if s.place else 0 for s in splits)])
@@ -27,6 +34,8 @@ class Stepwise:
             [0, *(2 * number[s.place[0]] + s.place[1] if s.place else -number[s] for s in splits)]
         )
         self.costs = np.array([0, *(split.n_nodes for split in splits)])
+        #: The sign that a split's coefficient needs, if none is below it, to be monotone.
+        self.signs = np.array([0, *(_sign(split, directions) for split in splits)])
         self.chosen = np.arange(len(splits) + 1) <= n_chosen
         self.blocked = np.isin(self.places, self.places[self.chosen]) & ~self.chosen
         self.children = np.bincount(self.parents[self.chosen], minlength=len(self.chosen))
@@ -55,7 +64,8 @@ class Stepwise:
 
     def gains(self) -> NDArray:
         """What each split would add to the model, or what the model would lose without it."""
-        return (self._b**2 / abs(self._diagonal)).sum(0)
+        allowed = self._b * self.signs >= 0
+        return (allowed * self._b**2 / abs(self._diagonal)).sum(0)
 
     def grow(self, most_nodes: float, least_gain: float) -> None:
         """Add the split of most gain per node, with its missing ancestors, while one fits and
@@ -95,3 +105,8 @@ class Stepwise:
         self.blocked[self.places == self.places[split]] = sign > 0
         self.blocked[split], self.chosen[split] = False, sign > 0
         self.children[self.parents[split]] += sign
+
+
+def _sign(split: Split, directions: Mapping[int, int]) -> int:
+    is_cut = np.isfinite(split.rule.threshold)  # and not the missing values against all others
+    return directions.get(split.rule.feature, 0) * (2 * split.smaller - 1) if is_cut else 0

@@ -15,13 +15,18 @@ from fairtrim.compression import kernels
 from fairtrim.compression.losses import Loss
 from fairtrim.compression.new_splits import Bins
 
-#: Two boosted models are averaged. Each leaves out a different sixth of the rows.
+#: Two boosted models are averaged. Each leaves out a different sixth of the rows, so that a
+#: third of them say when to stop, and every row is fitted by at least one.
 HELD_OUT = (1 / 6, 1 / 6)
+#: XGBoost's default rate, which needs few rounds. The ridge damps leaves of a few dozen rows.
 LEARNING_RATE, MOST_ROUNDS, RIDGE = 0.3, 120, 10
-#: Boosting goes on past its best round for this many, and a tenth of those before it.
+#: Boosting goes on past its best round for this many, and a tenth of those before it, since the
+#: held-out loss wavers from round to round.
 PATIENCE = 6
+#: More rows bear finer trees: from two levels for a small table to LightGBM's default size.
 ROWS_PER_LEAF, LEAVES = 2500, (4, 32)
-#: The share of the columns that a leaf may be split on.
+#: The share of the columns that a leaf may be split on. It makes the two models differ, so that
+#: their mean is smoother than either.
 COLUMN_SHARE = 0.5
 
 

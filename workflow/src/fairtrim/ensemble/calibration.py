@@ -12,7 +12,7 @@ from fairtrim.ensemble.wrappers import Member, log_odds_per_margin
 
 def calibrated_scores(member: Member, trees: TreeModel, X: Any) -> NDArray:
     """The member's scores after its calibration, if it has one."""
-    raw = trees.ensemble.raw(trees.inputs.matrix(X, trees.ensemble.precision))
+    raw = trees.ensemble.raw(trees.inputs.lean_matrix(X, trees.ensemble.precision))
     responses, fold = linked(raw, trees.ensemble.link), member.calibration
     if fold is None:
         return responses

@@ -49,6 +49,14 @@ class Contract:
             return True
         return any(columns.issubset(group) for group in self.interactions)
 
+    def allowed_below(self, columns: frozenset[int]) -> set[int] | None:
+        """The columns that a path may go on to test after these, or None if it may test any."""
+        if len(columns) == self.most_interacting:
+            return set(columns)
+        if self.interactions is None or not columns:
+            return None
+        return set(columns).union(*(own for own in self.interactions if columns.issubset(own)))
+
 
 def declared(directions: Any = None, interactions: Iterable[Any] | None = None) -> Contract:
     """The contract of a library's settings: a direction for each column, and groups of columns.

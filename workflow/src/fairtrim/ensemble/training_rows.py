@@ -8,6 +8,7 @@ from scipy.special import expit, softmax
 
 from fairtrim.ensemble.adapters.sklearn import AVERAGING
 from fairtrim.ensemble.source import Source, read_source
+from fairtrim.ensemble.sparse_matrix import Matrix, SparseMatrix
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.ensemble.wrappers import peel
 from fairtrim.rows.leakage import (
@@ -43,7 +44,7 @@ def was_fitted_on(model: Any, rows: Rows) -> bool:
     if ensemble.sizes is None or not ensemble.n_trees:
         return False
     roots = ensemble.roots[: min(n_trees, _MOST_PAIRS // len(rows))]
-    leaves = _leaves(ensemble, roots, trees.inputs.matrix(X, ensemble.precision))
+    leaves = _leaves(ensemble, roots, trees.inputs.lean_matrix(X, ensemble.precision))
     counts = np.ones(len(rows))
     if ensemble.sizes_are_hessians:
         counts = _hessians(ensemble, leaves) * rows.weights
@@ -63,8 +64,11 @@ def was_fitted_on(model: Any, rows: Rows) -> bool:
     return repeats_noise(routed, means, rows.labels == len(trees.task.classes) - 1)
 
 
-def _leaves(ensemble: TreeEnsemble, roots: NDArray, matrix: NDArray) -> NDArray:
+def _leaves(ensemble: TreeEnsemble, roots: NDArray, matrix: Matrix) -> NDArray:
     """The leaf that each row reaches in some trees, shape (trees, rows)."""
+    if isinstance(matrix, SparseMatrix):
+        narrow, tested = ensemble.on_tested_columns()
+        return np.hstack([_leaves(narrow, roots, block) for block in matrix.blocks(tested)])
     leaves = np.repeat(roots, len(matrix))
     going = np.flatnonzero(ensemble.left[leaves] >= 0)
     while len(going):

@@ -17,7 +17,7 @@ from fairtrim.compression.workers import Workers
 BLOCK = 4096
 
 
-class Design:
+class Indicators:
     """The intercept is the first column. A split's marks its smaller side, to keep A sparse."""
 
     def __init__(self, splits: Sequence[Split], n_rows: int, workers: Workers) -> None:
