@@ -53,8 +53,8 @@ lint: install
 	$(BIN)/snakefmt --check Snakefile workflow/rules
 	$(BIN)/snakemake --lint
 
-# The study's benchmark runs the first release too, which drew with these.
-FIRST_RELEASE_NEEDS := plotly==7.3.0 seaborn==0.13.2
+# The study's benchmark runs the first release too, which drew with this.
+FIRST_RELEASE_NEEDS := plotly==7.3.0
 # One of them: make bench BENCH=pruning
 BENCH ?= compression compression_cost prediction bounds certificate \
 	pruning catalogue variants fair memory anova acs representative study

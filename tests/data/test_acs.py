@@ -1,4 +1,5 @@
 import csv
+import runpy
 import shutil
 import zipfile
 
@@ -10,8 +11,9 @@ from folktables.load_acs import _STATE_CODES
 
 from fairtrim.data.builtin.acs import RENAMED, load
 from fairtrim.data.builtin.acs_tasks import STATES, TASKS
-from fairtrim.data.sources import downloads, expand
+from fairtrim.data.sources import downloads, expand, settings
 from tests.data.tables import prepared, stored
+from tests.study.jobs import Jobs
 
 ORACLES = {
     "income": folktables.ACSIncome,
@@ -178,3 +180,58 @@ def test_a_broken_hand_fetched_file_is_named_and_kept(persons, tmp_path, name):
 def test_the_state_codes_are_folktables():
     codes = _STATE_CODES
     assert {state: int(code) for state, code in codes.items()} | {"DC": 11} == STATES
+
+
+OWN = """
+import numpy as np
+from folktables import ACSIncome, BasicProblem
+
+hours = BasicProblem(
+    features=["AGEP", "SCHL", "RAC1P"],
+    target="WKHP",
+    target_transform=lambda hours: hours > 0,
+    group="RAC1P",
+    group_transform=lambda race: race == 1,
+    preprocess=lambda persons: persons.query("MAR == 1 and AGEP > 20").reset_index(drop=True),
+    postprocess=lambda X: np.nan_to_num(X, nan=-1) * 2,
+)
+"""
+
+
+def as_stored(spec, folder):
+    jobs = Jobs({"datasets": {"a": {"source": "acs", **spec}}}, folder / "results")
+    jobs.run("dataset", lambda w: settings(jobs.plan.source(w), folder), dataset="a")
+    return jobs.read("datasets/a")
+
+
+def test_a_users_own_problem_gives_the_rows_that_folktables_gives(persons, tmp_path):
+    save(persons, tmp_path / "2018/1-Year/psam_p06.csv")
+    (task := tmp_path / "task.py").write_text(OWN)
+    features, label, group = runpy.run_path(task)["hours"].df_to_numpy(persons)
+    table = as_stored({"states": "CA", "task": str(task)}, tmp_path)
+    np.testing.assert_array_equal(table[["AGEP", "SCHL", "RAC1P"]], features)
+    np.testing.assert_array_equal(table.label, label)
+    np.testing.assert_array_equal(table.group == "true", group)
+    assert table["source:row"].tolist() == persons.query("MAR == 1 and AGEP > 20").index.tolist()
+    assert "WKHP" in as_stored({"states": "CA", "task": f"{task}:ACSIncome"}, tmp_path)
+    with pytest.raises(ValueError, match="changes RAC1P"):
+        as_stored({"states": "CA", "task": str(task), "sensitive": "RAC1P"}, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("keys", "file"),
+    [
+        ({"test_year": 2019}, "2019/1-Year/psam_p06"),
+        ({"test_states": "ny"}, "2018/1-Year/psam_p36"),
+    ],
+)
+def test_another_year_or_state_gives_the_test_rows(persons, tmp_path, keys, file):
+    save(persons[:1200], tmp_path / "2018/1-Year/psam_p06.csv")
+    (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+    persons[1200:].to_csv(tmp_path / f"{file}.csv", index=False)
+    table = as_stored({"states": "CA", **keys}, tmp_path)
+    assert (
+        table["source:test"].tolist() == (folktables.adult_filter(persons).index >= 1200).tolist()
+    )
+    with pytest.raises(ValueError, match="CA in 2018 cannot give both"):
+        expand({"a": {"source": "acs", "states": "CA", "test_states": ["NY", "CA"]}})

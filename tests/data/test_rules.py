@@ -11,18 +11,16 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import numpy as np
 import pandas as pd
 import yaml
+from folktables import ACSIncome
 
 from fairtrim.common.bundle import BUNDLE
-from fairtrim.data.builtin.acs_tasks import TASKS
 from fairtrim.data.dataset_file import load_dataset
 from tests.data.tables import KEYS, loans
 
 
 def publish(path):
     rng = np.random.default_rng(0)
-    persons = pd.DataFrame(
-        {name: rng.integers(1, 3, 99) for name in TASKS["income"].features.split()}
-    )
+    persons = pd.DataFrame({name: rng.integers(1, 3, 99) for name in [*ACSIncome.features, "ESR"]})
     persons = persons.assign(AGEP=40, PWGTP=1, PINCP=rng.integers(200, 100_000, 99))
     path.parent.mkdir(parents=True)
     with zipfile.ZipFile(path, "w") as archive:

@@ -13,12 +13,14 @@ from fairtrim.study import grid, layout
 from fairtrim.study.config import load_study
 from fairtrim.study.job import Job
 from fairtrim.study.job_settings import JobSettings
+from fairtrim.study.statistics.analysis_settings import resolve
 
 
 class Jobs:
     def __init__(self, config, root="results"):
         self.study, self.root = load_study(config), Path(root)
         self.plan = JobSettings(self.study, root, root)
+        self.configuration = self.study | {"datasets": config["datasets"]}
 
     def run(self, name, settings=lambda wildcards: {}, **values):
         spelled = layout.wildcards_of(**values)
@@ -58,6 +60,23 @@ class Jobs:
                     self.run(rule, settings, dataset=dataset, **own._asdict())
                 self.run("metrics", plan.metrics, dataset=dataset, **cell._asdict())
         self.run("gather", plan.grid)
+        return self
+
+    def predict(self):
+        for dataset in self.study["datasets"]:
+            for cell in self.plan.cells:
+                self.run("predictions", self.plan.each_model, dataset=dataset, **cell._asdict())
+        self.run("people", self.plan.grid)
+        return self
+
+    def analyse(self):
+        """All that follows but the figures."""
+        self.run("costs", self.plan.costs)
+        told = resolve(self.study, grid.describe(self.study)) | {"seed": 0, "figures": []}
+        told |= {"study": self.configuration, "configuration": self.configuration}
+        for name in ("statistics", "anova", "paper_text", "report"):
+            self.run(name, lambda wildcards: told)
+        self.report = (self.root / layout.REPORT).read_text()
         return self
 
     def read(self, name):

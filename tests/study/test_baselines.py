@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from fairlearn.metrics import demographic_parity_difference
+from error_parity import RelaxedThresholdOptimizer
+from fairlearn.metrics import demographic_parity_difference, equalized_odds_difference
 from sklearn.tree import DecisionTreeClassifier
 
 from fairtrim.ensemble.source import read_source
@@ -47,6 +48,19 @@ def test_thresholds_use_their_bound_and_keep_it_on_new_rows():
     said = rule.decide(chance[1::2].round(2), groups[1::2], plain, 0)
     assert gap(y[1::2], plain, groups[1::2]) > 0.3
     assert gap(y[1::2], said, groups[1::2]) == pytest.approx(0.1, abs=0.025)
+
+
+@pytest.mark.parametrize("bound", [0.02, 0.1])
+def test_thresholds_use_a_bound_on_equalized_odds_as_error_parity_does(bound):
+    _, y, groups, chance = people(30_000, 1)
+    scores = chance.round(2)
+    rule = GroupThresholds(scores, y, groups, "equalized_odds_difference", bound, 10)
+    said = rule.decide(scores, groups, scores > 0.5, 0)
+    peer = RelaxedThresholdOptimizer(predictor=lambda X: X, tolerance=bound)
+    peer.fit(scores, y, group=groups)
+    assert np.mean(said != y) == pytest.approx(peer.cost(), abs=0.002)
+    found = equalized_odds_difference(y, said, sensitive_features=groups)
+    assert found == pytest.approx(bound, abs=0.008)
 
 
 def test_a_mix_counts_all_its_models_and_uses_its_bound():

@@ -236,3 +236,31 @@ def test_the_test_rows_overrule_a_methods_claim():
     assert bounds["test"].tolist() == pytest.approx([gap, gap, gap, 0])
     assert bounds["status"].tolist() == ["met", "within_noise", "not_met", "not_met"]
     assert jobs.read("selections")["status"].tolist() == ["bounds_met"] * 2 + ["bounds_unmet"] * 2
+
+
+def claiming(bound, **keys):
+    """The status of a limit that a pruner claims to meet, and the rows that judge it."""
+    Path("boaster.py").write_text(BOASTER)
+    methods = {"mine": {"method": "boaster.py", "bound": bound}}
+    config = STUDY | {"splits": {"repeats": 1}, "methods": methods}
+    spec = {"source": "file", "path": "changed.csv", "target": "repaid", "sensitive": "sex"}
+    jobs = Jobs(config | {"datasets": {"loans": spec | keys}}, "changed").fit().prune()
+    return jobs.read("bounds").iloc[0], jobs.read("selections")["status"][0]
+
+
+def test_a_group_that_the_default_leaves_out_keeps_a_limit_from_being_met():
+    loans = pd.read_csv("loans.csv")
+    loans.assign(sex=loans["sex"].mask(loans.index < 40, "other")).to_csv(
+        "changed.csv", index=False
+    )
+    check, status = claiming(0.9)
+    assert (check["status"], status) == ("inconclusive", "bounds_unmet")
+    check, status = claiming(0.9, min_group_size=30)
+    assert (check["status"], status) == ("met", "bounds_met") and "other" in check["left_out"]
+
+
+def test_copies_of_a_person_are_no_further_evidence_of_a_miss():
+    loans = pd.read_csv("loans.csv").reset_index(names="who")
+    pd.concat([loans] * 12).to_csv("changed.csv", index=False)
+    gap = claiming(0.9, split_by="who")[0]["test"]
+    assert claiming(gap - 0.06, split_by="who")[0]["status"] == "within_noise"

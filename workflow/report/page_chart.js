@@ -13,29 +13,33 @@ function scale(values, log, [from, to], count) {
   const pad = (high - low) * 0.05 || Math.abs(high) * 0.05 || 1;
   [low, high] = [low - pad, high + pad];
   const [least, most] = log ? [10 ** low, 10 ** high] : [low, high];
-  const decades = log && high - low > 2;
+  const decades = log && high - low > 1.3;
   const rough = (decades ? high - low : most - least) / count;
   const unit = decades ? 1 : 10 ** Math.floor(Math.log10(rough));
   const step = [1, 2, 5, 10].map((factor) => factor * unit).find((size) => size >= rough);
   const [first, last] = decades ? [low, high] : [least, most];
   const ticks = [];
   for (let n = Math.ceil(first / step); n * step <= last; n++) ticks.push(decades ? 10 ** (n * step) : n * step);
+  if (decades && ticks.length < 3 && step === 1) {
+    const thirds = [Math.floor(low), ...ticks.map(Math.log10)].map((power) => 3 * 10 ** power);
+    ticks.push(...thirds.filter((value) => least <= value && value <= most));
+  }
   return Object.assign((value) => from + ((forward(value) - low) / (high - low)) * (to - from), { ticks });
 }
 
 // A series has a name, a colour, a shape and points. A point has `x`, `y`, their `spans` and a `text`.
 // `rule` is a value of y to draw across the chart.
-function drawChart(box, { series, x, y, rule }, width) {
-  const [height, left, top] = [Math.min(400, Math.max(300, width / 2)), 58, 26];
+// The element `reading` gets the text of the point that the reader is at.
+function chartOf({ series, x, y, rule }, { width, height }, reading) {
+  const [left, top] = [width < 300 ? 44 : 58, 26];
   const lines = series.filter(({ points }) => points.length);
   const points = lines.flatMap((line) => line.points);
-  const reading = html("p", { class: "reading", "aria-live": "polite" }, "Point at a mark, or Tab to the chart and use the arrow keys.");
-  if (!points.length) return box.replaceChildren(html("p", { class: "note" }, "Nothing that is chosen has a value."));
+  if (!points.length) return { chart: html("p", { class: "note" }, "Nothing here has a value."), key: [] };
 
   const extent = (side) => points.flatMap((point) => [point[side], ...(point.spans[side] ?? [])]);
   const across = scale(extent("x"), x.log, [left, width - 12], Math.max(3, width / 110));
   const up = scale([...extent("y"), ...(rule === null ? [] : [rule])], y.log, [height - 42, top], 6);
-  const tick = (value) => minus((value || 0).toLocaleString("en", { maximumSignificantDigits: 6, notation: value >= 1e5 ? "compact" : "standard" }));
+  const tick = (value) => minus((value || 0).toLocaleString("en", { maximumSignificantDigits: 6, notation: value >= (width < 300 ? 1e3 : 1e5) ? "compact" : "standard" }));
   const mark = (line, more) => svg("path", { d: line.shape, fill: line.colour, ...more });
   const ring = svg("circle", { r: 10, class: "ring", visibility: "hidden" });
 
@@ -83,7 +87,13 @@ function drawChart(box, { series, x, y, rule }, width) {
     event.preventDefault();
     read(row + move[0], column + move[1]);
   });
-  const key = lines.map((line) => html("span", {}, svg("svg", { viewBox: "-8 -8 16 16", "aria-hidden": true }, mark(line, {})), line.name));
+  const key = [...new Map(lines.map((line) => [line.name, line])).values()].map((line) => html("span", {}, svg("svg", { viewBox: "-8 -8 16 16", "aria-hidden": true }, mark(line, {})), line.name));
   if (rule !== null) key.push(html("span", {}, "Dashes: unpruned"));
-  box.replaceChildren(chart, html("p", { class: "key" }, ...key), reading);
+  return { chart, key };
+}
+
+// A method's name, colour and shape, which are the same in every chart.
+function look(name) {
+  const shape = name === "base" ? STAR : SHAPES[[...COLOURS.keys()].indexOf(name) % SHAPES.length];
+  return { name: named(name), colour: COLOURS.get(name) ?? "var(--ink)", shape };
 }

@@ -43,9 +43,8 @@ function explore(view) {
 
   const series = [...view.methods.filter((name) => ticked.has(`method:${name}`)), "base"].map((name) => {
     const places = scenarios.flatMap(([method, own], at) => (method === name && (name === "base" || ticked.has(`${view.sizedBy}:${own}`)) ? [at] : []));
-    const shape = name === "base" ? STAR : SHAPES[[...COLOURS.keys()].indexOf(name) % SHAPES.length];
     const points = places.map(point).filter((p) => p.x !== null && p.y !== null);
-    return { name: named(name), colour: COLOURS.get(name) ?? "var(--ink)", shape, places, points };
+    return { ...look(name), places, points };
   });
   plotted = { series, x, y, rule: y.mean[0] };
   redraw();
@@ -65,7 +64,10 @@ function explore(view) {
 function redraw(width) {
   const box = document.getElementById("chart");
   box.dataset.width = width ?? box.clientWidth;
-  drawChart(box, plotted, Number(box.dataset.width));
+  const across = Number(box.dataset.width);
+  const reading = html("p", { class: "reading", "aria-live": "polite" }, "Point at a mark, or Tab to the chart and use the arrow keys.");
+  const { chart, key } = chartOf(plotted, { width: across, height: Math.min(400, Math.max(300, across / 2)) }, reading);
+  box.replaceChildren(chart, html("p", { class: "key" }, ...key), reading);
 }
 
 addEventListener("beforeprint", () => redraw(PRINTED_WIDTH));

@@ -40,6 +40,7 @@ function show() {
     box.checked = box.defaultChecked !== state().has("toggle", box.value);
   }
   for (const [link, changes] of LINKS) link.href = address(changes);
+  glance(".glance:not(.other)");
   explore(view);
   compare(view);
 }
@@ -61,6 +62,7 @@ document.addEventListener("change", ({ target }) => {
     }
     if (changes.getAll("toggle").length > 1) changes.delete("toggle", "");
   }
+  remember();
   keepingPlace(target, () => {
     history.pushState(null, "", address(changes));
     show();
@@ -74,18 +76,46 @@ function keepingPlace(target, change) {
   const before = anchor?.getBoundingClientRect().top;
   change();
   if (anchor) scrollBy(0, anchor.getBoundingClientRect().top - before);
+  remember();
 }
 
 for (const [link] of LINKS) {
   link.addEventListener("click", (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
+    remember();
     history.pushState(null, "", link.href);
     show();
     scrollToSection();
+    remember();
   });
 }
 
-addEventListener("hashchange", show);
-show();
-if (performance.getEntriesByType("navigation")[0].type === "navigate") scrollToSection();
+// The browser would restore its place before the other cases are hidden, and so land elsewhere.
+// Each entry of the history keeps the place itself, with the closed parts that the reader opened.
+const DETAILS = [...document.querySelectorAll("details")];
+history.scrollRestoration = "manual";
+
+function remember() {
+  clearTimeout(remember.timer);
+  history.replaceState({ top: scrollY, open: DETAILS.map(({ open }) => open) }, "");
+}
+
+function arrive() {
+  clearTimeout(remember.timer);
+  show();
+  if (!history.state) return scrollToSection();
+  DETAILS.forEach((node, at) => (node.open = Boolean(history.state.open[at])));
+  scrollTo(0, history.state.top);
+}
+
+function rememberSoon() {
+  clearTimeout(remember.timer);
+  remember.timer = setTimeout(remember, 100);
+}
+
+addEventListener("scroll", rememberSoon);
+document.addEventListener("toggle", rememberSoon, true);
+addEventListener("beforeunload", remember);
+addEventListener("popstate", arrive);
+arrive();

@@ -44,7 +44,7 @@ wildcard_constraints:
     at_model="(?:@[^/]+)?",
     method="[^/]+",
     split=r"\d+",
-    size=r"\d+(?:-nodes)?",
+    size=r"\d+(?:-nodes)?(?:@[-+.\de]+)?",
 
 
 # Started inside a SLURM job, the executor deletes every SLURM_ variable. sbatch and sacct need this.

@@ -1,4 +1,5 @@
 from fairtrim.data import sources
+from fairtrim.study.own_task import task_files
 
 DATA_DIR = study["data_dir"]
 DOWNLOADS = sources.downloads(study["datasets"], DATA_DIR)
@@ -45,14 +46,14 @@ rule dataset:
     conda:
         ENVIRONMENT
     resources:
-        # Of a survey's file only a few columns are held.
-        mem_mb=memory(500, lambda w: 4 if plan.source(w)["source"] == "acs" else 30),
+        # Of a survey's file only a few columns are held, unless the task is the user's own.
+        mem_mb=memory(500, lambda w: 4 if plan.source(w).get("task") in sources.TASKS else 30),
         runtime=minutes(per_input_mb=0.05),
     params:
         task=task(
             "dataset",
             settings=lambda w: sources.settings(plan.source(w), DATA_DIR),
-            code=lambda w: [sources.module(plan.source(w))],
+            code=lambda w: [sources.module(plan.source(w)), *task_files(plan.source(w))],
             show_progress=True,  # warnings about the data belong on the screen
         ),
     shell:

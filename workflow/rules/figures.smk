@@ -9,7 +9,7 @@ FAMILIES = {
         STATISTICS["summary"],
         *DRAWN_DATASETS,
     ],
-    "comparisons": [STATISTICS["wins"], STATISTICS["trends"], STATISTICS["ranks"]],
+    "comparisons": [STATISTICS[table] for table in ("wins", "trends", "ranks", "curves")],
     "relations": [],
     "efficiency": [result(layout.EFFICIENCY), STATISTICS["pareto"]],
 }

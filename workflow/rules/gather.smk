@@ -1,4 +1,5 @@
-NODES = plan.nodes()
+NODES, PREDICTIONS = plan.nodes(), plan.predictions()
+PEOPLE = [result(layout.PEOPLE), result(layout.REPEAT_FLIPS)] if PREDICTIONS else []
 
 
 rule gather:
@@ -27,6 +28,7 @@ rule costs:
     """Join the jobs' records of their time and memory, with the scheduler's where it has any."""
     input:
         NODES,
+        PREDICTIONS,
     output:
         result(layout.RESOURCES),
         result(layout.EFFICIENCY),
@@ -36,6 +38,27 @@ rule costs:
     conda:
         ENVIRONMENT
     params:
-        task=task("costs", plan.grid),
+        task=task("costs", plan.costs),
     shell:
         RUN
+
+
+if PREDICTIONS:
+
+    rule people:
+        """Find the people whose decision flips in one split after another."""
+        input:
+            PREDICTIONS,
+        output:
+            PEOPLE,
+        log:
+            log_file("people"),
+        conda:
+            ENVIRONMENT
+        resources:
+            mem_mb=memory(500, per_input_mb=10),
+            runtime=minutes(per_input_mb=0.02),
+        params:
+            task=task("people", plan.grid),
+        shell:
+            RUN

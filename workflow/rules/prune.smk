@@ -45,7 +45,7 @@ rule compress:
 
 
 rule baseline:
-    """Train a small model anew on every split, or set a threshold per group."""
+    """Call the `fit` of a baseline or of a plug-in on every split."""
     input:
         result(layout.TALLY),
     output:
@@ -62,7 +62,7 @@ rule baseline:
         mem_mb=plan.own_request("mem_mb", memory(plan.rows_memory)),
         runtime=plan.own_request("runtime", minutes(plan.rows_minutes)),
     params:
-        task=task("baseline", plan.baseline),
+        task=task("baseline", plan.baseline, plan.baseline_code),
     shell:
         RUN
 
@@ -83,5 +83,25 @@ rule metrics:
         runtime=minutes(plan.votes_minutes),
     params:
         task=task("metrics", plan.metrics, plan.metrics_code),
+    shell:
+        RUN
+
+
+rule predictions:
+    """Write each test row's score and decision, by what a method made or by the whole models."""
+    input:
+        result(layout.TALLY),
+        plan.selection,
+    output:
+        result(layout.PREDICTIONS),
+    log:
+        log_file("predictions/{dataset}{at_model}/{method}/{size}"),
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory(plan.predictions_memory),
+        runtime=minutes(plan.votes_minutes),
+    params:
+        task=task("predictions", plan.each_model),
     shell:
         RUN

@@ -19,6 +19,7 @@ rule report:
         plan.tables(study["datasets"]),
         STATISTICS.values(),
         FIGURES,
+        PEOPLE,
         REPRESENTATIVE,
         template=[
             path
@@ -53,3 +54,38 @@ rule report:
 
 
 report: WORKFLOW / "report/captions/workflow.rst"
+
+
+ARCHIVED = [
+    *map(result, [layout.METRICS, layout.GROUPS, layout.AUDIT, layout.SPLITS, layout.BOUNDS]),
+    *map(result, [layout.SELECTIONS, layout.RESOURCES, layout.EFFICIENCY, layout.REPORT]),
+    *expand(result(layout.STATISTIC), table=STATISTICS, format=["parquet", "csv", "tex"]),
+    *FIGURES,
+    *REPRESENTATIVE,
+    *PAPER_TEXT,
+    *PEOPLE[1:],  # the counts, and not the people
+]
+
+
+# It runs where Snakemake does, to record the versions that are installed there.
+rule archive:
+    """Pack the configuration, plug-ins, versions, checksums of the data, and results."""
+    input:
+        ARCHIVED,
+    output:
+        result(layout.ARCHIVE),
+    log:
+        log_file("archive"),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        task=task(
+            "archive",
+            lambda w: {
+                "results": list(map(on_disk, ARCHIVED)),
+                "configuration": study | {"datasets": WRITTEN},
+            },
+        ),
+    shell:
+        RUN

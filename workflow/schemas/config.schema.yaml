@@ -128,6 +128,10 @@ properties:
             threads: {type: integer, minimum: 1}
             mem_mb: {type: integer, minimum: 1}
             runtime: {description: Minutes., type: integer, minimum: 1}
+  predictions:
+    description: Write each person's score and decision by each model, and find who flips again and again.
+    type: boolean
+    default: false
   analysis: {$ref: analysis.schema.yaml, default: {}}
   representative:
     anyOf: [{type: "null"}, {$ref: representative.schema.yaml}]

@@ -99,13 +99,19 @@ properties:
     description: For each column, the condition that a row must meet, written like `positive`.
     type: object
     propertyNames: {type: string}
-    additionalProperties:
+    additionalProperties: &condition
       type: [string, number, boolean, array, object]
       minItems: 1
       items: *value
       minProperties: 1
       additionalProperties: false
       properties: *bounds
+  test_where:
+    description: The rows that meet all these conditions are the test rows of every split.
+    type: object
+    minProperties: 1
+    propertyNames: {type: string}
+    additionalProperties: *condition
   features:
     description: The only columns that may become features.
     type: [string, array]
@@ -166,20 +172,26 @@ properties:
 
   # acs (`base_url` also for compas and bank)
   task:
-    description: One of folktables' prediction tasks, such as income (the default) or travel_time.
+    description: One of folktables' prediction tasks, such as income (the default), or a Python file that defines a BasicProblem.
     type: string
-  states:
+  states: &states
     description: Postal codes such as CA, or `all` for the 50 states and Puerto Rico.
     type: [string, array]
     minItems: 1
     items: {type: string}
-  year:
+  year: &years
     description: The survey year, or several. 2018 by default.
     type: [integer, array]
     minimum: 2014
     maximum: 2099
     minItems: 1
     items: {type: integer, minimum: 2014, maximum: 2099}
+  test_states:
+    <<: *states
+    description: Other states, whose persons are the test rows of every split.
+  test_year:
+    <<: *years
+    description: Another year or several, whose persons are the test rows of every split.
   horizon:
     description: The survey's period. 1-Year by default.
     enum: [1-Year, 5-Year]

@@ -20,6 +20,9 @@ items:
     budget:
       description: In place of a level, one of the study's budgets.
       type: integer
+    bound:
+      description: For a method with a list of bounds, one of them.
+      type: number
     split:
       description: The split whose forest it is, counted from 0.
       type: integer
@@ -28,5 +31,5 @@ items:
     format:
       description: >-
         For a forest, skops (the default) or onnx, which needs the extra of that name. For
-        `compress`, and for `retrain` at a budget, json.
+        `compress`, `distil`, and `retrain` at a budget, json.
       enum: [skops, onnx, json]

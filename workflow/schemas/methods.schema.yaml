@@ -6,7 +6,9 @@ $defs:
     additionalProperties: false
     properties:
       regrow: {type: boolean}
-      constraints: {type: object, additionalProperties: {type: number}}
+      constraints:
+        type: object
+        additionalProperties: {type: [number, array], items: {type: number}}
       confidence: {type: [number, "null"], exclusiveMinimum: 0.5, exclusiveMaximum: 1}
       optimize: {type: string}
       test_size: {$ref: "config.schema.yaml#/$defs/share"}
@@ -18,6 +20,15 @@ $defs:
       levels: &levels
         description: It runs at those of the study's levels that are named here; by default at all.
         $ref: "config.schema.yaml#/properties/levels"
+  distil: {type: object, additionalProperties: false}
+  reseed:
+    type: object
+    additionalProperties: false
+    properties:
+      rows:
+        description: The rows that the base model was fitted on, or all but the test rows.
+        enum: [fit, all]
+        default: fit
   thresholds:
     type: object
     additionalProperties: false
@@ -34,12 +45,16 @@ $defs:
     properties:
       constraints: {$ref: "#/$defs/one_gap", default: {demographic_parity_difference: 0.02}}
   one_gap:
-    description: One gap and its bound.
+    description: One gap and its bound, or a list of bounds to sweep.
     type: object
     minProperties: 1
     maxProperties: 1
     additionalProperties: false
     properties:
-      demographic_parity_difference: {$ref: "config.schema.yaml#/$defs/share"}
-      equal_opportunity_difference: {$ref: "config.schema.yaml#/$defs/share"}
-      equalized_odds_difference: {$ref: "config.schema.yaml#/$defs/share"}
+      demographic_parity_difference: &bounds
+        type: [number, array]
+        exclusiveMinimum: 0
+        exclusiveMaximum: 1
+        items: {$ref: "config.schema.yaml#/$defs/share"}
+      equal_opportunity_difference: *bounds
+      equalized_odds_difference: *bounds

@@ -80,13 +80,6 @@ def test_every_method_and_variant_has_words_and_known_references():
     assert len(keys(bibliography(phrases))) > 15
 
 
-def test_a_bound_that_thresholds_ignore_is_not_stated():
-    entry = {"method": "thresholds", "on": "retrain"}
-    exact = describe("t", entry | {"constraints": {"equalized_odds_difference": 0.07}})
-    assert "0.07" not in exact and "equalized odds exactly" in exact
-    assert "0.07" in describe("t", entry | {"constraints": {"equal_opportunity_difference": 0.07}})
-
-
 def test_a_users_pruner_is_named_by_its_file():
     words = describe("mine", {"method": "my_own.py", "criterion": "epic", "resources": {}})
     assert words == r"\emph{mine} is the method in my\_own.py (criterion: epic)"

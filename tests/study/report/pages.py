@@ -15,8 +15,9 @@ def rendered(results, folders=(), left_out=()):
         name: {"kind": kinds.get(name, "pruner"), "needs_groups": name == WHOLE}
         for name in results.plan.methods
     }
+    lines = {name: f"What {name} does." for name in methods}
     description = {"methods": methods, "left_out": left_out}
-    return page.render("study", results, results.plan, sections, folders, description)
+    return page.render("study", results, results.plan, sections, folders, description, lines)
 
 
 def text_of(markup, section):

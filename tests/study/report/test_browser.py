@@ -120,7 +120,7 @@ def test_the_explorer_works_by_keyboard_and_its_table_holds_what_it_plots(tab, r
     means = ragged.of("metrics", "b").query("model == 'deep'").groupby(["method", "budget"])[gap]
     means = means.mean()
     reading = f"retrain at 1,024 nodes: Demographic parity difference {means['retrain', 1024]:.4f}"
-    assert tab.inner_text(".reading").startswith(reading)
+    assert tab.inner_text("#chart .reading").startswith(reading)
 
     press("Tab", "Enter")
     *rows, base = cells(tab, "#plotted")
@@ -134,6 +134,31 @@ def test_the_explorer_works_by_keyboard_and_its_table_holds_what_it_plots(tab, r
     )
 
     tab.locator("#chart .point").first.hover(force=True)
-    assert " at 256 nodes" in tab.inner_text(".reading")
+    assert " at 256 nodes" in tab.inner_text("#chart .reading")
     tab.reload()
     assert tab.locator("#chart .point").count() == 4
+
+
+def test_the_first_screen_is_a_picture_and_every_link_is_in_view(tab, ragged, ragged_page):
+    tab.set_viewport_size({"width": 1200, "height": 800})
+    tab.goto(ragged_page.as_uri())
+    charts = [chart.bounding_box() for chart in tab.locator(".glance .chart svg:visible").all()]
+    assert len(charts) == 4 and all(box["y"] + box["height"] < 800 for box in charts)
+    assert tab.locator(".links").evaluate("links => links.scrollWidth <= links.clientWidth")
+    tab.locator(".glance .chart .point:visible").last.hover(force=True)
+    gap = ragged.of("metrics", "a").query("model == 'deep' and method == 'base'")[
+        ragged.plan.gaps[-1]
+    ]
+    assert tab.inner_text(".glance .reading:visible").endswith(f"{gap.mean():.4f}")
+
+
+def test_back_and_reload_return_to_the_readers_place(tab, ragged_page):
+    tab.goto(f"{ragged_page.as_uri()}#dataset=c")
+    tab.locator("#retraining summary:visible").click()
+    tab.evaluate("scrollTo(0, 3210)")
+    tab.locator("nav >> text=Cost").dispatch_event("click")
+    tab.select_option("[name=part]", "boosted/budget")
+    tab.go_back(), tab.go_back()
+    assert tab.evaluate("scrollY") == 3210
+    tab.reload()
+    assert tab.evaluate("scrollY") == 3210 and tab.locator("#retraining details[open]").count() == 1

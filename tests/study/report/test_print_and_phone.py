@@ -85,8 +85,8 @@ def test_the_explorer_is_printed_to_its_last_tick(tab, report_page):
     ("page", "answers"),
     [
         ("review_page", "#verdict h2"),
-        ("report_page", ".answer h2, .cases b"),
-        ("ragged_page", ".answer h2, .answer > p, .verdict h2"),
+        ("report_page", ".metrics-row > :first-child"),
+        ("ragged_page", ".metrics-row > :first-child"),
     ],
 )
 def test_a_phone_shows_the_answer_without_scrolling(tab, request, page, answers):
@@ -96,3 +96,10 @@ def test_a_phone_shows_the_answer_without_scrolling(tab, request, page, answers)
     assert boxes and all(box["y"] + box["height"] <= PHONE["height"] for box in boxes)
     tab.evaluate("document.querySelectorAll('details').forEach(node => node.open = true)")
     assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_a_rows_labels_stay_in_view_on_a_phone(tab, report_page):
+    tab.set_viewport_size(PHONE)
+    tab.goto(report_page.as_uri())
+    assert tab.locator("#compared").evaluate("box => (box.scrollLeft = 999, box.scrollLeft)") > 100
+    assert 0 <= tab.locator("#compared td").first.bounding_box()["x"] < 40

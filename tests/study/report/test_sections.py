@@ -17,7 +17,9 @@ MORE_MEN_FOUND = np.array([[0, 0, 0, 0], [900, 0, -900, 0]])
 
 
 def verdict(**options):
-    return text_of(rendered(analysed(datasets=["a"], **options)), "verdicts")
+    return text_of(rendered(analysed(datasets=["a"], **options)), "verdicts").removeprefix(
+        "Verdicts "
+    )
 
 
 def test_the_verdict_names_level_method_rivals_and_the_group_that_loses():
@@ -27,6 +29,36 @@ def test_the_verdict_names_level_method_rivals_and_the_group_that_loses():
     assert float(loss[1]) == pytest.approx(100 * 600 / 6000, abs=0.3)
     assert "Beats random: rank on accuracy (1 level), demographic parity gap (1 level)" in text
     assert "one class" not in text and "Too small" not in text
+
+
+def test_the_first_screen_answers_for_each_metric_and_explains_each_method():
+    markup = rendered(analysed(datasets=["a"], methods=["rank"], bend=missing(600), reference=None))
+    text = text_of(markup, "glance")
+    assert markup.index('<section id="glance">') == markup.index("<section")
+    assert re.search(
+        r"Accuracy holds down to 5,000 nodes. It changes by \S+ from 0.82\d with rank", text
+    )
+    assert "Of 3 smaller models, 1 is shown to be worse than the tolerance, such as rank" in text
+    assert "rank What rank does." in text
+
+
+def test_a_noisy_gap_is_unsettled_and_hides_no_other_answer_unless_it_shows_harm():
+    def page(harm):
+        swings = iter(np.resize([1, 1, 1, -1, -1, -1], 24))
+
+        def bend(counts, dataset, method, level):  # as many errors as before, and another gap
+            moved = next(swings) * 300 + harm if level else 0
+            return counts + moved * np.array([[-1, -1, 1, 1], [0, 0, 0, 0]]) // 2
+
+        return rendered(analysed(datasets=["a"], methods=["rank"], bend=bend, gaps=[PARITY]))
+
+    markup = page(harm=0)
+    assert "Accuracy holds down to 1,000 nodes" in text_of(markup, "glance")
+    assert "Demographic parity gap is unsettled" in text_of(markup, "glance")
+    said = text_of(markup, "verdicts")
+    assert "Remove 90% of the trees with rank, with 1 gap unsettled" in said
+    assert "Demographic parity gap is not shown to be safe" in said
+    assert "No level is shown to be safe" in text_of(page(harm=1200), "verdicts")
 
 
 def test_a_loss_within_the_tolerance_is_still_named():
@@ -84,7 +116,7 @@ def test_the_data_bounds_and_audits_are_shown():
 
     markup = rendered(replace(results, read=lambda name: tables.get(name, results[name])))
     bounds = text_of(markup, "bounds")
-    assert "90% at most 0.02 0.0150 0.0300 1 of 8 4 of 8 3 of 8 1 of 8" in bounds
+    assert "90% at most 0.02 0.0150 0.0300 1 of 8 0 of 8 4 of 8 3 of 8 1 of 8" in bounds
     assert "thresholds† sex Demographic parity difference whole at most 0.02" in bounds
     assert "the counts say nothing of them: sex=other" in bounds
     assert "rank did not meet its bounds on the test rows in 3 of 8" in text_of(markup, "verdicts")
@@ -117,8 +149,10 @@ def test_the_first_words_say_whether_anything_beats_retraining(ragged_page):
     markup = ragged_page.read_text(encoding="utf-8")
     text = text_of(markup, "verdicts")
     # Three datasets. Compress: 2 models × 3 budgets. Three pruners: 2 levels and 2 budgets.
-    assert text.startswith("Retraining is beaten on accuracy in 18 of 54 comparisons")
-    assert "compress in 18 of 18. Retraining is better in 18 of 54" in text
+    assert text.startswith("Verdicts Retraining is beaten on accuracy in 18 of 54 comparisons")
+    assert (
+        "compress in 18 of 18. Retraining wins on a metric, and loses on none, in 18 of 54" in text
+    )
     assert "a · boosted · budgets Shrink to 256 nodes with compress 256 nodes in place of" in text
     assert re.search(r"from 0\.2\d\d noise floor 0\.00[1-9]", text)
     assert "greedy 256 nodes" in text_of(markup, "groups")  # no tree fits in 64
@@ -131,13 +165,13 @@ def test_the_first_words_say_whether_anything_beats_retraining(ragged_page):
 @pytest.mark.parametrize(
     ("methods", "bend", "words"),
     [
-        (["rank", "retrain"], missing(600), "Nothing is shown to beat retraining Retraining is"),
+        (["rank", "retrain"], missing(600), "Nothing is shown to beat retraining Retraining wins"),
         (["rank"], missing(600), "Whether a small model trained anew does as well is not tested"),
         (
             ["rank", "retrain"],
             lambda counts, _, method, level: counts + (method == "rank") * MORE_MEN_FOUND,
-            "Nothing is shown to beat retraining Retraining is better in none of 1 comparison, "
-            "one metric is traded for another in 1",
+            "Nothing is shown to beat retraining Retraining wins on a metric, and loses on none, "
+            "in none of 1 comparison, one metric is traded for another in 1",
         ),
     ],
     ids=["loses", "absent", "more accurate but less fair"],

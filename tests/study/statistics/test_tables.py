@@ -181,7 +181,13 @@ def test_each_anova_fits_its_own_model_without_random(results):
 
 def test_the_smallest_study_says_what_it_cannot_do():
     found = analysed(datasets=["a"], methods=["random", "rank"], levels=[50], splits=2)
-    assert set(found["notes"]["analysis"]) == {"paired", "correlations", "ranks", "trends"}
+    assert set(found["notes"]["analysis"]) == {
+        "paired",
+        "correlations",
+        "ranks",
+        "pooled",
+        "trends",
+    }
     assert found["anova"].empty
     assert set(found["anova_notes"]["analysis"]) == {
         "metric",

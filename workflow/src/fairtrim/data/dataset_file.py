@@ -1,5 +1,6 @@
 """A dataset as the study stores it, read without the code that made it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 
 from fairtrim.common import artifacts
 from fairtrim.common.columns import as_codes, as_numpy
+
+#: Stored columns: a row's position in the source table, and whether `test_where` chose it.
+SOURCE_ROW, IS_TEST = "source:row", "source:test"
 
 
 @dataclass(frozen=True)
@@ -34,3 +38,9 @@ def load_dataset(path: Path) -> Dataset:
         features[:, position] = column.to_numpy() if column.null_count else as_numpy(column)
     group = as_codes(table["group"], meta["groups"])[0].astype(np.int32)
     return Dataset(features, as_numpy(table["label"]), group, meta)
+
+
+def sensitive_features(footer: Mapping[str, Any]) -> list[int]:
+    """The positions of the features that encode a sensitive column."""
+    own = [entry for entry in footer["encoding"] if entry["column"] in footer["sensitive"]]
+    return [footer["features"].index(name) for entry in own for name in entry["features"]]

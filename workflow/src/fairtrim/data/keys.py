@@ -60,5 +60,6 @@ def columns_with_a_role(spec: Spec) -> list[str]:
         *as_list(spec.get("target")),
         *grouping_columns(spec),
         *spec.get("where", {}),
+        *spec.get("test_where", {}),
         *(spec[key] for key in ("weight", "prediction", "score") if key in spec),
     ]

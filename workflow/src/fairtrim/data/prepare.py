@@ -56,7 +56,10 @@ def prepare(table: Table, spec: Spec) -> Prepared:
     keep_labelled_rows(table, spec)
     named = keep_grouped_rows(table, sensitive)
     frame, group = table.frame, crossed(named)
-    label, meaning = labels(frame[target], spec.get("positive"), table.warnings)
+    if table.label is None:
+        label, meaning = labels(frame[target], spec.get("positive"), table.warnings)
+    else:
+        label, meaning = labels(table.label[0][frame.index].rename(target))[0], table.label[1]
 
     columns = {"group": group.to_numpy()}
     audits = {}

@@ -11,16 +11,16 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from fairtrim.common.defaults import STUDY
 from fairtrim.common.messages import listed
-from fairtrim.data.builtin.acs_tasks import STATES, TASKS
+from fairtrim.data.builtin.acs_tasks import POSITIVE_SIDE, STATES, TASKS, own_task
 from fairtrim.data.keys import Spec, as_list, attributes, find, fold
 
 _READER_KEYS = "member sheet columns delimiter decimal date_format skip_rows encoding na_values"
+_ACS_KEYS = "task year states test_year test_states horizon threshold per_state per_year base_url"
 #: The keys that only some sources take.
 _OWN_KEYS = {
     "file": {"path", "target", *_READER_KEYS.split()},
-    "acs": {"task", "year", "states", "horizon", "threshold", "per_state", "per_year", "base_url"},
+    "acs": set(_ACS_KEYS.split()),
     "compas": {"target", "base_url"},
     "bank": {"base_url"},
     "adult": set(),
@@ -65,7 +65,6 @@ def expand(datasets: Mapping[str, Spec]) -> dict[str, dict[str, Any]]:
         try:
             _check(spec)
             spec = {"sensitive_as_feature": spec["source"] != "file", **spec}
-            spec.setdefault("min_group_size", STUDY.min_group_size)
             parts = list(_acs_parts(name, spec)) if spec["source"] == "acs" else [(name, spec)]
         except ValueError as error:
             raise ValueError(f"datasets.{name}: {error}") from None
@@ -141,12 +140,21 @@ def _published(spec: Spec) -> Iterator[Published]:
         name = "bank-additional.zip"
         yield Published(f"{base}/{name}", f"bank/{name}", "bank/bank-additional-full.csv", "pdays")
     elif source == "acs":
-        for year, state in product(spec["year"], spec["states"]):
+        for year, state in [*product(spec["year"], spec["states"]), *_tested_surveys(spec)]:
             folder, short = f"{year}/{spec['horizon']}", state.lower()
             csv = f"psam_p{STATES[state]:02}" if year >= 2017 else f"ss{year % 100}p{short}"
             archive = f"{folder}/csv_p{short}.zip"
             url = f"{base}/{archive}".replace(*_ACS_2020)
             yield Published(url, archive, f"{folder}/{csv}.csv", "AGEP")
+
+
+def _tested_surveys(spec: Spec) -> list[tuple[int, str]]:
+    """The years and states of the test rows, if those are not drawn from the training ones."""
+    if "test_year" not in spec and "test_states" not in spec:
+        return []
+    return list(
+        product(spec.get("test_year", spec["year"]), spec.get("test_states", spec["states"]))
+    )
 
 
 def _check(spec: Spec) -> None:
@@ -185,18 +193,27 @@ def _once(values: list[Any], key: str) -> None:
 def _acs_parts(name: str, spec: Spec) -> Iterator[tuple[str, dict[str, Any]]]:
     spec = {**_ACS_DEFAULTS, **spec}
     per_state, per_year = spec.pop("per_state", False), spec.pop("per_year", False)
-    spec["task"] = find(spec["task"], TASKS, "task")
+    if own := own_task(spec["task"]):
+        existing(own[0])
+    else:
+        spec["task"] = find(spec["task"], TASKS, "task")
     if "threshold" in spec and "positive" in spec:
         raise ValueError("Give `threshold` or `positive`, not both.")
-    if "threshold" in spec and not isinstance(TASKS[spec["task"]].positive, dict):
+    if "threshold" in spec and spec["task"] not in POSITIVE_SIDE:
         raise ValueError(f"The label of task {spec['task']!r} has no `threshold`.")
-    if spec["states"] == "all":
-        states = [state for state in STATES if state != "DC"]
-    else:
-        states = [find(state, STATES, "state") for state in as_list(spec["states"])]
-    years = [int(year) for year in as_list(spec["year"])]
-    _once(states, "states")
-    _once(years, "year")
+    for key in sorted(spec.keys() & {"states", "test_states", "year", "test_year"}):
+        if "year" in key:
+            spec[key] = [int(year) for year in as_list(spec[key])]
+        elif spec[key] == "all":
+            spec[key] = [state for state in STATES if state != "DC"]
+        else:
+            spec[key] = [find(state, STATES, "state") for state in as_list(spec[key])]
+        _once(spec[key], key)
+    states, years = spec["states"], spec["year"]
+    if _tested_surveys(spec) and "test_where" in spec:
+        raise ValueError("Give `test_where`, or `test_states` and `test_year`, not both.")
+    if both := set(_tested_surveys(spec)) & set(product(years, states)):
+        raise ValueError("{1} in {0} cannot give both training and test rows.".format(*min(both)))
     for state, year in product(states if per_state else [None], years if per_year else [None]):
         part = {"states": [state] if state else states, "year": [year] if year else years}
         yield "_".join(str(word) for word in (name, state, year) if word), spec | part

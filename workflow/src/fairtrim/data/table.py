@@ -23,6 +23,8 @@ class Table:
     fill: float | None = None
     #: Whether a row without a target is a negative example, rather than one to drop.
     unlabelled_are_negative: bool = False
+    #: The 0/1 labels by row and what 1 means, where a source defines them and the keys do not.
+    label: tuple[pd.Series, str] | None = None
     dropped: dict[str, int] = field(default_factory=dict)
     #: Columns of the source that the frame leaves out, because no key has a use for them.
     unread: list[str] = field(default_factory=list)

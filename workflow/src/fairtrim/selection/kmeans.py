@@ -1,6 +1,8 @@
 """k-means on a few points, giving the clusters of scikit-learn's `KMeans(tol=0)` for a seed.
 
-Importing scikit-learn takes a study's job several times as long as clustering all its forests.
+It saves a study's jobs the import of scikit-learn, 1.6 CPU seconds each, and takes 4 ms a forest
+where `KMeans` takes 13. The default study's 22 `cluster` jobs would take 38 CPU seconds more,
+which is 6.5% of the 580 that all its jobs take.
 Distances between trees often tie, and rounding then decides, so sums are formed in its order.
 """
 

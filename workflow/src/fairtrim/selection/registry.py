@@ -180,7 +180,7 @@ def find_method(method: str | Path | Callable[..., Any]) -> Method:
         raise ValueError(f"The method's file {path} does not exist in {Path.cwd()}.")
     plugin = Plugin(path.resolve())
     if not callable(plugin.names.get("select")):
-        raise ValueError(f"{path} must define select(votes, k, rng).")
+        raise ValueError(f"{path} must define select(votes, k, rng) or, for a study, fit.")
     return Method(path.stem, plugin.names["select"], plugin.names, plugin.importing)
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtrim.common.defaults import STUDY
 from fairtrim.metrics.certification import certify_outcomes
 from fairtrim.metrics.constraint import Constraint, in_words, pair
 from fairtrim.metrics.outcomes import Outcomes, Predictions
@@ -20,11 +22,14 @@ _CONFIDENCE = 0.95
 
 
 def check_bounds(
-    tested: Tested, details: Mapping[str, Any], attributes: Sequence[Attribute], least: float
+    tested: Tested,
+    details: Mapping[str, Any],
+    attributes: Sequence[Attribute],
+    footer: Mapping[str, Any],
 ) -> list[dict[str, Any]]:
-    """A row for each bound and attribute, with the status `met`, `within_noise` or `not_met`.
+    """A row for each limit and attribute. Its status is a view of the certificate's.
 
-    The codes of `attributes` are per group of `tested`. Groups of under `least` rows are left out.
+    The codes of `attributes` are per group of `tested`, and `footer` is the dataset's.
     """
     stated = dict(_stated(details, attributes))
     if not stated:
@@ -39,25 +44,32 @@ def check_bounds(
         predictions(tested.decisions, lambda: tested.scores),
         predictions(tested.base_decisions, tested.base_scores),
     )
-    outcomes = Outcomes(Task((0, 1), 1), tested.labels[rows], np.ones(len(rows)), *both)
+    outcomes = Outcomes(
+        Task((0, 1), 1), tested.labels[rows], np.ones(len(rows)), *both, tested.units
+    )
+    least = footer["min_group_size"]
+    is_chosen = footer.get("chose_min_group_size", least != STUDY.min_group_size)
     groups = [attribute.take(tested.groups[rows]) for attribute in attributes]
     checks = []
     for constraint, pruning in stated.items():
-        given = outcomes, [constraint], groups
-        found = certify_outcomes(*given, confidence=None, min_group_size=least)
-        status = "met" if found.status == "met" else "not_met"
-        if status != "met" and not found.one_class and found.table["value"].notna().all():
-            sure = certify_outcomes(*given, confidence=_CONFIDENCE, min_group_size=least)
-            status = "not_met" if sure.status == "not_met" else "within_noise"
-        # The worst row, which is a single column's if its group was split into small cells.
-        worst = found.table.iloc[np.argmin(constraint.room(found.table["value"].to_numpy(float)))]
+        certify = partial(
+            certify_outcomes, outcomes, [constraint], groups, min_group_size=least, explain=False
+        )
+        found = certify(confidence=None)
+        values, status = np.array([each.value for each in found.findings]), str(found.status)
+        if status == "met" and found.left_out and not is_chosen:  # nobody asked to ignore them
+            status = "inconclusive"
+        elif status == "not_met" and not found.one_class and not np.isnan(values).any():
+            is_sure = certify(confidence=_CONFIDENCE).status == "not_met"
+            status = "not_met" if is_sure else "within_noise"
         checks.append(
             {
                 "attribute": constraint.attribute or "",
                 "metric": constraint.metric,
                 "bound": in_words(*constraint.span),
                 "pruning": pruning,
-                "test": float(worst["value"]),
+                # The worst, which is a single column's if its group was split into small cells.
+                "test": float(values[np.argmin(constraint.room(values))]),
                 "status": status,
                 "one_class": found.one_class,
                 "left_out": list(found.left_out),

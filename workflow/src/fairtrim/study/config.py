@@ -1,8 +1,10 @@
 """A study's configuration: checked in full before any job starts."""
 
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,10 +13,12 @@ from fairtrim.common.messages import unknown
 from fairtrim.common.terms import BASE, FORESTS
 from fairtrim.data.sources import expand
 from fairtrim.selection.registry import BUILT_IN, find_method
-from fairtrim.study.grid import KINDS, cells, left_out
+from fairtrim.study.fit_methods import defines_fit, fit_method
+from fairtrim.study.grid import KINDS, RETRAINING, cells, left_out
 from fairtrim.study.layout import ONLY_MODEL
 from fairtrim.study.own_metrics import own_metrics
 from fairtrim.study.schema import validated
+from fairtrim.study.swept_bounds import analysed_as, at_bound, sweep
 
 #: Ten times the thesis's grid on 51 states × 5 years.
 MAX_JOBS = 500_000
@@ -52,12 +56,21 @@ def load_study(config: Mapping[str, Any], overrides: Any = None) -> dict[str, An
     for key in ("datasets", "models", "methods"):
         if len({name.casefold() for name in study[key]}) < len(study[key]):
             raise ValueError(f"{key}: two names differ only in case, and may share a folder.")
+    names = [
+        analysed_as(k, bound) for k, entry in study["methods"].items() for bound in sweep(entry)[1]
+    ]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(
+            f"methods: {repeated[0]!r} is a label and another method's bound. Rename it."
+        )
     own_metrics(study["metrics"])
 
     n_cells, n_models = len(cells(study)), len(study["models"])
     if n_cells == n_models:
         raise ValueError(f"No method has anything to do. {' '.join(left_out(study))}")
-    jobs = len(study["datasets"]) * (1 + (1 + n_models) * n_splits(study) + 2 * n_cells)
+    jobs = len(study["datasets"]) * (
+        1 + (1 + n_models) * n_splits(study) + (2 + study["predictions"]) * n_cells
+    )
     if jobs > MAX_JOBS:
         raise ValueError(f"The study has {jobs:,} jobs, and the limit is {MAX_JOBS:,}. Divide it.")
     return study
@@ -69,8 +82,8 @@ def n_splits(study: Mapping[str, Any]) -> int:
 
 
 def method_options(entry: Mapping[str, Any]) -> dict[str, Any]:
-    """The keys of a method's entry that its `select` is called with."""
-    ours = ("method", "resources", *["levels"] * (entry["method"] in ("retrain", "thresholds")))
+    """The keys of a method's entry that its `select` or `fit` is called with."""
+    ours = ("method", "resources", *["levels"] * (entry["method"] in RETRAINING))
     return {key: entry[key] for key in sorted(entry) if key not in ours}
 
 
@@ -101,25 +114,33 @@ def _model(keys: list[str], entry: Mapping[str, Any], out_of_bag: bool) -> dict[
 
 def _method(label: str, entry: Mapping[str, Any], out_of_bag: bool) -> dict[str, Any]:
     entry = {"method": label, "resources": {}, **entry}
-    name, options = entry["method"], method_options(entry)
+    name = entry["method"]
     if name in KINDS:
         given = {key: entry[key] for key in entry if key not in ("method", "resources")}
         entry |= validated(given, f"methods.schema.yaml#/$defs/{name}", ["methods", label])
     try:
         if label.casefold() == BASE:
             raise ValueError("this label is reserved for the unpruned model.")
+        each = [method_options(at_bound(entry, bound)) for bound in sweep(entry)[1]]
         if name in KINDS:
-            _check_constraints(entry.get("constraints"))
+            for options in each:
+                _check_constraints(options.get("constraints"))
             if name in ("thresholds", "reductions") and not find_spec("fairlearn"):
                 raise ValueError(f"{name} needs fairlearn: pip install fairlearn.")
             return entry
         if name not in BUILT_IN and not name.endswith(".py"):
             raise ValueError(unknown("method", name, [*BUILT_IN, *KINDS]))
-        method = find_method(name)
-        method.check(options, out_of_bag)
+        check: Callable[[Any], object]
+        if defines_fit(name):
+            names, check = fit_method(name).module, fit_method(name).check
+        else:
+            pruner = find_method(name)
+            names, check = pruner.module, partial(pruner.check, out_of_bag=out_of_bag)
+        for options in each:
+            check(options)
     except (ValueError, SyntaxError, ImportError) as error:
         raise ValueError(f"methods.{label}: {error}") from None
-    return entry | {"resources": {**method.module.get("RESOURCES", {}), **entry["resources"]}}
+    return entry | {"resources": {**names.get("RESOURCES", {}), **entry["resources"]}}
 
 
 def _check_constraints(constraints: Any) -> None:

@@ -40,6 +40,10 @@ def _check_place(study: Mapping[str, Any], entry: Mapping[str, Any]) -> None:
     if entry[key] not in sizes:
         others = f", only {listed(sizes, 99)}" if sizes else ""
         raise ValueError(f"Method {method!r} has no {key} {entry[key]}{others}.")
+    bounds = list(dict.fromkeys(cell.bound for cell in cells))
+    if entry.get("bound") not in bounds:
+        advice = "It sweeps no bound." if bounds == [None] else f"Give one of {listed(bounds, 99)}."
+        raise ValueError(f"Method {method!r} has no `bound` {entry.get('bound')}. {advice}")
     if entry["split"] >= (count := n_splits(study)):
         raise ValueError(f"There is no split {entry['split']}: they run from 0 to {count - 1}.")
 
@@ -48,10 +52,12 @@ def _format(study: Mapping[str, Any], entry: Mapping[str, Any]) -> str:
     method = study["methods"].get(entry["method"], {"method": BASE})
     if grid.kind_of(method) == "pruner" and grid.is_forest(study["models"][entry["model"]]):
         formats = ["skops", "onnx"]
-    elif method["method"] in ("compress", "retrain") and "budget" in entry:
+    elif method["method"] in ("compress", "retrain", "distil") and "budget" in entry:
         formats = ["json"]
     else:
-        raise ValueError("Only forests, and compress or retrain at a budget, can be exported.")
+        raise ValueError(
+            "Only forests, and compress, retrain or distil at a budget, can be exported."
+        )
     if (chosen := entry.get("format", formats[0])) not in formats:
         raise ValueError(f"Method {entry['method']!r} is exported as {' or '.join(formats)}.")
     if chosen == "onnx" and not (find_spec("skl2onnx") and find_spec("onnxruntime")):

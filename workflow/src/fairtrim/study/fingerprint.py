@@ -24,11 +24,12 @@ def fingerprint(*sources: str | Path) -> str:
         if isinstance(source, str):
             files |= _reached(fairtrim_files(source), _fairtrim_imports)
         else:
-            files |= _plugin_files(source)
+            files |= plugin_files(source)
     return hashlib.sha256("".join(sorted(map(_digest, files))).encode()).hexdigest()[:16]
 
 
-def _plugin_files(path: Path) -> set[Path]:
+def plugin_files(path: Path) -> set[Path]:
+    """A user's file, and the files that it imports or declares, at any depth."""
     plugin = Plugin(path)
     declared = plugin.names.get("DEPENDS_ON", ())
     first = [path, *(path.parent / name for name in declared)]

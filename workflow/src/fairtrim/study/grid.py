@@ -5,32 +5,44 @@ from typing import Any, NamedTuple
 
 from fairtrim.common.messages import listed
 from fairtrim.common.terms import BASE, FORESTS
+from fairtrim.study.fit_methods import BASELINES, defines_fit, fit_method
 from fairtrim.study.own_metrics import own_metrics
 from fairtrim.study.score_names import DESCRIBED
+from fairtrim.study.swept_bounds import sweep
 
 Configuration = Mapping[str, Any]
 
-#: The methods that make new trees. Every other method is a pruner.
-KINDS = {
-    "compress": "compress",
-    "retrain": "baseline",
-    "thresholds": "baseline",
-    "reductions": "baseline",
-}
+#: The built-in methods that make new trees. So does a file that defines `fit`.
+KINDS = {"compress": "compress", **dict.fromkeys(BASELINES, "baseline")}
+#: The baselines that start from a small model of their own, and so can run at levels too.
+RETRAINING = ("retrain", "thresholds")
 
 
 class GridCell(NamedTuple):
-    """One method on one model, at a level or at a budget."""
+    """One method on one model, at a level or at a budget, and at one of any swept bounds."""
 
     model: str
     method: str
     level: int | None = None
     budget: int | None = None
+    bound: float | None = None
 
 
 def kind_of(entry: Mapping[str, Any]) -> str:
-    """A method's kind: `pruner`, `compress` or `baseline`."""
-    return KINDS.get(entry["method"], "pruner")
+    """A method's kind: `pruner`, `compress`, or `baseline` for one that defines `fit`."""
+    name = entry["method"]
+    return KINDS.get(name) or ("baseline" if defines_fit(name) else "pruner")
+
+
+def keeps_whole(entry: Mapping[str, Any]) -> bool:
+    """Whether a method shrinks nothing, and so runs once, at level 0."""
+    return entry["method"] == "reseed" or (entry["method"] == "thresholds" and entry["on"] == BASE)
+
+
+def needs_groups(entry: Mapping[str, Any]) -> bool:
+    """Whether a method's models are handed each person's group to predict."""
+    name = entry["method"]
+    return name == "thresholds" or (defines_fit(name) and fit_method(name).needs_groups)
 
 
 def is_forest(model: Mapping[str, Any]) -> bool:
@@ -43,13 +55,10 @@ def cells(study: Configuration) -> list[GridCell]:
     for model, settings in study["models"].items():
         found.append(GridCell(model, BASE, 0))
         for method, entry in study["methods"].items():
-            if entry.get("on") == BASE and kind_of(entry) == "baseline":
-                found.append(GridCell(model, method, 0))
-                continue
-            if is_forest(settings) and not _needs_budget(entry):
-                found += [GridCell(model, method, level) for level in _levels(study, entry)]
-            if is_forest(settings) or kind_of(entry) != "pruner":
-                found += [GridCell(model, method, budget=budget) for budget in study["budgets"]]
+            sizes = _sizes(study, entry, is_forest(settings))
+            found += [
+                GridCell(model, method, *size, bound) for size in sizes for bound in sweep(entry)[1]
+            ]
     return found
 
 
@@ -70,25 +79,36 @@ def describe(study: Configuration) -> dict[str, Any]:
             label: {
                 "method": entry["method"],
                 "kind": kind_of(entry),
-                "needs_groups": entry["method"] == "thresholds",
+                "needs_groups": needs_groups(entry),
             }
             for label, entry in study["methods"].items()
         },
         "metrics": DESCRIBED
         | {name: {"kind": "own", "greater_is_better": own[name].greater_is_better} for name in own},
-        "cells": [list(cell) for cell in cells(study)],
+        "cells": [list(cell[: 4 + (cell.bound is not None)]) for cell in cells(study)],
         "left_out": left_out(study),
     }
 
 
+def _sizes(
+    study: Configuration, entry: Mapping[str, Any], on_forest: bool
+) -> list[tuple[int | None, int | None]]:
+    """Pairs of a level and a budget, one of which is None."""
+    if keeps_whole(entry):
+        return [(0, None)]
+    levels = _levels(study, entry) if on_forest and not _needs_budget(entry) else []
+    budgets = study["budgets"] if on_forest or kind_of(entry) != "pruner" else []
+    return [*((level, None) for level in levels), *((None, budget) for budget in budgets)]
+
+
 def _levels(study: Configuration, entry: Mapping[str, Any]) -> list[int]:
     """A baseline may name those of the study's levels at which it runs."""
-    own = entry.get("levels") if kind_of(entry) == "baseline" else None
+    own = entry.get("levels") if entry["method"] in RETRAINING else None
     return [level for level in study["levels"] if own is None or level in own]
 
 
 def _needs_budget(entry: Mapping[str, Any]) -> bool:
-    return entry["method"] in ("compress", "reductions")
+    return kind_of(entry) != "pruner" and entry["method"] not in RETRAINING
 
 
 def _reasons(study: Configuration) -> Iterator[str]:
@@ -96,7 +116,7 @@ def _reasons(study: Configuration) -> Iterator[str]:
     boosted = [label for label, model in study["models"].items() if not is_forest(model)]
     pruners = [label for label in methods if kind_of(methods[label]) == "pruner"]
     others = [
-        label for label in methods if label not in pruners and methods[label].get("on") != BASE
+        label for label in methods if label not in pruners and not keeps_whole(methods[label])
     ]
     in_nodes = [label for label in others if _needs_budget(methods[label])]
     advice = "" if study["budgets"] else " Add `budgets`."

@@ -42,8 +42,8 @@ class Job:
         return int(self.wildcards["budget"]) if "budget" in self.wildcards else None
 
     def seed(self, purpose: str, split: int, *method: str) -> int:
-        """A seed for the job's dataset and size. It is the same for every model."""
-        size = layout.wildcards_of(**self.wildcards)["size"]
+        """A seed for the job's dataset and size. It is the same for every model and bound."""
+        size = layout.wildcards_of(**self.wildcards | {"bound": None})["size"]
         where = self.wildcards["dataset"], *method, size, split
         return derive_seed(self.settings["seed"], purpose, *where)
 

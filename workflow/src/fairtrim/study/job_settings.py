@@ -15,7 +15,9 @@ from fairtrim.data.sources import only
 from fairtrim.selection.registry import BUILT_IN, REFIT_STEP, trees_kept
 from fairtrim.study import grid, layout
 from fairtrim.study.config import method_options, n_splits
+from fairtrim.study.fit_methods import module_of
 from fairtrim.study.own_metrics import metric_files
+from fairtrim.study.swept_bounds import at_bound
 
 #: Compressed megabytes of a dataset for which a model gets a further thread, and the most it gets.
 _MB_PER_THREAD, _MOST_THREADS = 4, 8
@@ -66,6 +68,12 @@ class JobSettings:
             for place in places
         ]
 
+    def predictions(self) -> list[str]:
+        """Every cell's, if the study asks for them."""
+        datasets = self.study["datasets"] if self.study["predictions"] else ()
+        places = [{"dataset": name, **cell._asdict()} for name in datasets for cell in self.cells]
+        return [self._path(layout.PREDICTIONS, **place) for place in places]
+
     def tallied(self, wildcards: Any) -> list[str]:
         """A dataset's splits, and the votes of the job's model on each."""
         names = layout.names(wildcards)
@@ -111,15 +119,18 @@ class JobSettings:
         settings = self.each_split(wildcards) | {
             "seed": self.study["seed"],
             "method": entry["method"],
-            "options": method_options(entry),
+            "options": method_options(at_bound(entry, names.get("bound"))),
         }
-        if "level" in names and entry.get("on") != BASE:
+        if "level" in names and not grid.keeps_whole(entry):
             n_trees = self._model(wildcards)["n_estimators"]
             settings["k"] = trees_kept(n_trees, int(names["level"]))
         return settings
 
     def baseline(self, wildcards: Any) -> dict[str, Any]:
         return self.method(wildcards) | {"model": dict(sorted(self._model(wildcards).items()))}
+
+    def baseline_code(self, wildcards: Any) -> list[str | Path]:
+        return [module_of(self._method(wildcards)["method"])]
 
     def prune_code(self, wildcards: Any) -> list[str | Path]:
         entry = self._method(wildcards)
@@ -136,9 +147,11 @@ class JobSettings:
             "made_for": self._made_for(names),
         }
 
+    def each_model(self, wildcards: Any) -> dict[str, Any]:
+        return self.each_split(wildcards) | self.made(wildcards)
+
     def metrics(self, wildcards: Any) -> dict[str, Any]:
-        own = metric_files(self.study["metrics"])
-        return self.each_split(wildcards) | self.made(wildcards) | {"metrics": own}
+        return self.each_model(wildcards) | {"metrics": metric_files(self.study["metrics"])}
 
     def metrics_code(self, wildcards: Any) -> list[Path]:
         return self._metric_paths
@@ -147,6 +160,9 @@ class JobSettings:
         made_for = [self._made_for(cell._asdict()) for cell in self.cells]
         datasets = list(self.study["datasets"])
         return {"datasets": datasets, "made_for": made_for, **grid.describe(self.study)}
+
+    def costs(self, wildcards: Any) -> dict[str, Any]:
+        return self.grid(wildcards) | {"predictions": self.study["predictions"]}
 
     def forest_threads(self, wildcards: Any) -> int:
         return min(
@@ -184,6 +200,11 @@ class JobSettings:
         per_mb = self.model_scale(250)(wildcards) + self._budget(wildcards) / 4
         return 600 + per_mb * self._megabytes(layout.DATASET, wildcards)
 
+    def predictions_memory(self, wildcards: Any) -> float:
+        """Megabytes for a job that holds one model, and every split's test rows."""
+        per_mb = self.model_scale(250)(wildcards) + 10 * len(self.splits)
+        return 400 + per_mb * self._megabytes(layout.DATASET, wildcards)
+
     def rows_minutes(self, wildcards: Any) -> float:
         """Minutes for such a job. Constraints, as in `reductions`, take many fits."""
         fits = 5 if self._method(wildcards).get("constraints") else 1
@@ -207,9 +228,11 @@ class JobSettings:
         return [Path(file).resolve() for file in metric_files(self.study["metrics"])]
 
     def _made_for(self, cell: Mapping[str, Any]) -> str:
-        """A baseline at a budget serves every model that has no class weights."""
+        """A baseline that reads no base model serves all that have no class weights."""
         entry, model = self.study["methods"].get(cell["method"]), cell["model"]
-        shared = entry and grid.kind_of(entry) == "baseline" and cell.get("budget")
+        shared = (
+            entry and entry["method"] in (*grid.RETRAINING, "reductions") and cell.get("budget")
+        )
         weighted = self.study["models"][model].get("class_weight")
         return layout.ANY_MODEL if shared and not weighted else model
 

@@ -11,6 +11,7 @@ VOTES = "votes/{dataset}{at_model}/{split}.parquet"
 TALLY = "tallies/{dataset}{at_model}.parquet"
 SELECTION = "selections/{dataset}{at_model}/{method}/{size}.parquet"
 SCORES = "metrics/{dataset}{at_model}/{method}/{size}.parquet"
+PREDICTIONS = "predictions/{dataset}{at_model}/{method}/{size}.parquet"
 
 METRICS = "metrics.parquet"
 GROUPS = "groups.parquet"
@@ -20,6 +21,9 @@ BOUNDS = "bounds.parquet"
 SELECTIONS = "selections.parquet"
 RESOURCES = "resources.parquet"
 EFFICIENCY = "efficiency.parquet"
+PEOPLE = "people.parquet"
+REPEAT_FLIPS = "repeat_flips.parquet"
+ARCHIVE = "archive.zip"
 
 
 DRAWS = "representative/draws/{dataset}/{model}/{first}-{last}.parquet"
@@ -43,17 +47,18 @@ _UNSAFE = re.compile(r"[^\w .+\x80-\U0010ffff-]")
 
 
 def fill(pattern: str, **values: Any) -> str:
-    """A path, from a dataset, a split, a model, a method, and a level or a budget."""
+    """A path, from a dataset, a split, a model, a method, a level or a budget, and a bound."""
     return pattern.format(**wildcards_of(**values))
 
 
 def wildcards_of(**values: Any) -> dict[str, Any]:
-    """These values as they are spelled in paths: `adult@deep/compress/64-nodes`."""
+    """These values as they are spelled in paths: `adult@deep/compress/64-nodes@0.02`."""
     model, budget = values.get("model", ONLY_MODEL), values.get("budget")
+    size = values.get("level") if budget is None else f"{budget}{_NODES}"
     return values | {
         **{key: escaped(values[key]) for key in values.keys() & {"dataset", "method"}},
         "at_model": "" if model == ONLY_MODEL else f"@{escaped(model)}",
-        "size": values.get("level") if budget is None else f"{budget}{_NODES}",
+        "size": size if values.get("bound") is None else f"{size}@{float(values['bound'])}",
     }
 
 
@@ -64,7 +69,9 @@ def names(wildcards: Mapping[str, Any]) -> dict[str, Any]:
         if key == "at_model":
             found["model"] = _unescaped(value[1:]) or ONLY_MODEL
         elif key == "size":
-            found["budget" if value.endswith(_NODES) else "level"] = value.removesuffix(_NODES)
+            size, _, bound = value.partition("@")
+            found["budget" if size.endswith(_NODES) else "level"] = size.removesuffix(_NODES)
+            found |= {"bound": bound} if bound else {}
         else:
             found[key] = _unescaped(value) if key in ("dataset", "method") else value
     return found

@@ -1,9 +1,12 @@
 """What each built-in method does, as a phrase for the report and for a paper's methods."""
 
+import ast
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from fairtrim.common.terms import BASE
+from fairtrim.data.keys import as_list
 
 #: Each method's phrase, and the keys of its sources in `paper/references.bib`.
 PHRASES = {
@@ -35,6 +38,11 @@ PHRASES = {
         "best of a tree and several boosted models on held-out rows",
         "",
     ),
+    "distil": (
+        "trains a small model on the unpruned model's probabilities, in place of the labels",
+        "bucilua2006compression",
+    ),
+    "reseed": ("fits the unpruned model again with another seed, as a control", ""),
     "thresholds": (
         "gives each group its own decision threshold on the scores of {}, and so needs the group "
         "to predict",
@@ -51,3 +59,18 @@ def phrase(entry: Mapping[str, Any]) -> str:
     """What the built-in method of a configuration's entry does."""
     whose = "the unpruned model" if entry.get("on") == BASE else "a small model trained anew"
     return PHRASES[entry["method"]][0].format(whose)
+
+
+def one_line(entry: Mapping[str, Any]) -> str:
+    """A sentence or two for the report. A user's file speaks by the first line of its docstring."""
+    if (name := entry["method"]) in PHRASES:
+        line = f"{phrase(entry)[0].upper()}{phrase(entry)[1:]}."
+    else:
+        written = ast.get_docstring(ast.parse(Path(name).read_bytes())) or "Your own method."
+        line = f"{written.splitlines()[0]} ({name})"
+    if entry.get("refit_leaves"):
+        line += " The leaves are then refitted."
+    if isinstance(limits := entry.get("constraints"), Mapping) and limits:
+        each = [f"{key} {', '.join(map(str, as_list(bounds)))}" for key, bounds in limits.items()]
+        line += f" Limits: {'; '.join(each).replace('_', ' ')}."
+    return line

@@ -17,6 +17,7 @@ from fairtrim.study.score_names import DESCRIBED, FLIPS
 _BUILT_IN = (*METRICS, *DESCRIBED)
 _OTHER_COLUMNS = (
     *("dataset", "split", "model", "method", "level", "budget", "attribute", "sized_by"),
+    *("bound", "reads_group"),
     *("n_trees", "n_nodes", "n_bytes", "undefined", "small_groups", *CELLS, *FLIPS),
 )
 _CALL = "metric(y_true, y_pred, y_score, groups, weights)"

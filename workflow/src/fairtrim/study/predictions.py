@@ -34,6 +34,8 @@ class Predicted:
     details: dict[str, Any] = field(default_factory=dict)
     #: The model in fairtrim's JSON format, if it is one small set of trees.
     trees: str = ""
+    #: Whether the model is given the group, or tests a sensitive column. None if unknown.
+    reads_group: bool | None = None
 
 
 def none_fits(reason: str) -> Predicted:
@@ -49,11 +51,14 @@ def predictions_table(rows: Sequence[Predicted]) -> pa.Table:
             "split": as_arrow(np.arange(len(rows))),
             "kept_indices": as_lists([np.zeros(0, np.intp)] * len(rows)),
             "status": as_arrow([row.status for row in rows]),
-            "details": as_arrow([json.dumps(row.details) for row in rows]),
+            "details": as_arrow(
+                [json.dumps(row.details, default=lambda value: value.tolist()) for row in rows]
+            ),
             **{name: as_arrow(np.array([row.costs[name] for row in rows])) for name in COSTS},
             "scores": as_lists([row.scores.astype(float) for row in rows]),
             "decisions": as_lists([row.decisions.astype(np.uint8) for row in rows]),
             "trees": as_arrow([row.trees for row in rows]),
+            "reads_group": as_arrow(np.array([row.reads_group for row in rows], float)),
         }
     )
 
@@ -64,4 +69,6 @@ def read_predicted(path: Path, row_number: int = 0) -> Predicted:
     scores, decisions = (as_numpy(row[name][0].values) for name in ("scores", "decisions"))
     costs = {name: row[name][0].as_py() for name in COSTS}
     status, details, trees = (row[name][0].as_py() for name in ("status", "details", "trees"))
-    return Predicted(scores, decisions.view(bool), costs, status, json.loads(details), trees)
+    stored = row["reads_group"][0].as_py() if "reads_group" in row.column_names else np.nan
+    said, reads = (scores, decisions.view(bool)), None if np.isnan(stored) else bool(stored)
+    return Predicted(*said, costs, status, json.loads(details), trees, reads)

@@ -13,7 +13,7 @@ from fairtrim.metrics.definitions import all_metrics, why_undefined
 from fairtrim.metrics.names import GAPS, METRICS, RATIOS
 from fairtrim.rows.attributes import CROSS, Attribute, arrange
 from fairtrim.study.own_metrics import OwnMetric
-from fairtrim.study.score_metrics import Ranked
+from fairtrim.study.score_metrics import of_scores, score_gaps
 from fairtrim.study.score_names import CHANGED, DESCRIBED, FLIPS, OF_SCORES, SCORE_GAPS
 from fairtrim.study.tested import Tested
 
@@ -30,20 +30,13 @@ def dataset_attributes(footer: Mapping[str, Any]) -> list[Attribute]:
     return arrange(columns, footer.get("attributes", STUDY.attributes))
 
 
-def sensitive_features(footer: Mapping[str, Any]) -> list[int]:
-    """The positions of the features that encode a sensitive column."""
-    own = [entry for entry in footer["encoding"] if entry["column"] in footer["sensitive"]]
-    return [footer["features"].index(name) for entry in own for name in entry["features"]]
-
-
 class MetricRows:
     """Every metric of one model on one set of rows. Groups of under `least` rows are in no gap."""
 
     def __init__(self, tested: Tested, least: float, own: Mapping[str, OwnMetric]) -> None:
         self.tested, self.least, self.own = tested, least, own
-        self.ranked = Ranked(tested.labels, tested.scores, tested.weights)
         self.flipped = tested.weights * (tested.decisions != tested.base_decisions)
-        self.overall = dict(zip(OF_SCORES, self.ranked.metrics(), strict=True))
+        self.overall = dict(zip(OF_SCORES, of_scores(tested), strict=True))
         self.overall[CHANGED] = self.flipped.sum() / (tested.weights.sum() or np.nan)
 
     def row(self, attribute: Attribute | None = None, privileged: str | None = None) -> MetricRow:
@@ -55,7 +48,7 @@ class MetricRows:
         counts, flips = confusion(*cells, tested.weights), confusion(*cells, self.flipped)
         reference = None if privileged is None else names.index(privileged)
         judged = large_enough(counts, least)
-        gaps, reasons = self.ranked.gaps(groups, names, judged)
+        gaps, reasons = score_gaps(tested, groups, names, judged)
         own = self._own(groups, names)
         values = self.overall | gaps | own
         return {

@@ -6,15 +6,17 @@ from pathlib import Path
 from string import digits
 from typing import Any
 
+import folktables
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from fairtrim.data.builtin.acs_tasks import TASKS
+from fairtrim.data.builtin.acs_tasks import POSITIVE_SIDE, TASKS
 from fairtrim.data.builtin.published import blaming, open_csv
 from fairtrim.data.keys import Spec, as_list, columns_with_a_role, find_all
 from fairtrim.data.table import Table
-from fairtrim.data.values import describe, meets
+from fairtrim.data.values import spell
 
 # fmt: off
 #: By a column's name up to 2018: its later name, and the earlier code for each later one.
@@ -45,41 +47,101 @@ _NAMES = {
 _TEXT = {"RT", "SERIALNO", "SOCP", "NAICSP"}
 #: Some early files pad their cells, the empty ones too. N.A. marks another vintage's rows.
 _BLANKS = [*(" " * width for width in range(12)), "N.A.", "N.A.//", "N.A.////"]
+#: The columns by which folktables' own tasks choose their persons.
+_FILTERED_BY = ["AGEP", "PINCP", "WKHP", "PWGTP", "ESR"]
+_POSITION, _TESTED = "position in the files", "in test_states or test_year"
 
 
 def load(paths: list[Path], spec: Spec) -> Table:
-    """The persons in the task's population, in the order of the files."""
-    task = TASKS[spec["task"]]
-    positive = task.positive
-    if "threshold" in spec:
-        positive = dict.fromkeys(positive, spec["threshold"])
+    """The persons in the task's population, in the order of the files.
+
+    A user's own `BasicProblem` comes as `spec["problem"]`. It may use any column, so all are read.
+    """
+    is_own = "problem" in spec
+    problem = spec["problem"] if is_own else getattr(folktables, TASKS[spec["task"]])
     defaults: dict[str, Any] = {
-        "target": task.target,
-        "positive": positive,
+        "target": problem.target,
         "sensitive": "SEX",
-        "features": task.features.split(),
+        "features": problem.features,
     }
-    spec = {**defaults, **spec}
-    wanted = [*task.where, *columns_with_a_role(spec)]
-    wanted += [
-        name for key in ("features", "drop", "categorical") for name in as_list(spec.get(key))
-    ]
+    if "threshold" in spec:
+        defaults["positive"] = {POSITIVE_SIDE[spec["task"]]: spec["threshold"]}
+    keys = {**defaults, **spec}
+    wanted = [*_FILTERED_BY, *columns_with_a_role(keys)]
+    wanted += [n for key in ("features", "drop", "categorical") for n in as_list(keys.get(key))]
+    files = [_read(path, None if is_own else wanted) for path in paths]
+    everyone = pd.concat(files, ignore_index=True)
     presets = {
         column: {"names": dict(enumerate(names, 1)), "privileged": privileged}
         for column, (names, privileged) in _NAMES.items()
     }
-    frame = pd.concat([_read(path, wanted) for path in paths], ignore_index=True)
-    table = Table(frame, paths, defaults, presets, fill=0, unlabelled_are_negative=True)
-    for name, condition in task.where.items():
-        column = table.frame[name]
-        table.keep(
-            meets(column, condition, "task"), f"outside the task's {describe(column, condition)}"
-        )
+    # folktables' own tasks turn a blank into 0.
+    table = Table(everyone, paths, defaults, presets, None if is_own else 0, True)
+    try:
+        _apply(problem, table, spec)
+    except KeyError as error:
+        raise ValueError(
+            f"The task {spec['task']} asks for {error}, which the files lack."
+        ) from error
+    if "test_states" in spec or "test_year" in spec:
+        training = files[: len(spec["states"]) * len(spec["year"])]
+        table.frame = table.frame.assign(**{_TESTED: table.frame.index >= sum(map(len, training))})
+        defaults["test_where"] = {_TESTED: True}
     return table
 
 
-def _read(path: Path, wanted: list[str]) -> pd.DataFrame:
-    """The wanted columns of one file. One that has been renamed comes with its earlier codes."""
+def _apply(problem: folktables.BasicProblem, table: Table, spec: Spec) -> None:
+    """Its steps one by one, since `df_to_numpy` does not tell which persons it kept."""
+    persons = problem._preprocess(table.frame.assign(**{_POSITION: table.frame.index}))
+    if _POSITION in persons:  # or else the index still has it
+        persons = persons.set_index(_POSITION)
+    if not persons.index.is_unique:
+        raise ValueError(
+            f"The task {spec['task']} repeats persons, who would be tested on themselves."
+        )
+    table.keep(table.frame.index.isin(persons.index), "outside the task's population")
+    table.frame, target = persons, persons[problem.target]
+    if problem.target_transform and not {"positive", "threshold"} & spec.keys():
+        label = pd.Series(np.asarray(problem.target_transform(target)), persons.index)
+        if not label.isin([0, 1]).all() or label.nunique() < 2:
+            raise ValueError(f"The task {spec['task']} must label some persons 1 and the rest 0.")
+        name = TASKS.get(spec["task"], spec["task"])
+        table.label = label, f"{problem.target}, as {name} labels it"
+    if "problem" in spec:
+        _postprocess(problem, table, spec)
+
+
+def _postprocess(problem: folktables.BasicProblem, table: Table, spec: Spec) -> None:
+    """Give a user's task its finished features, and its groups unless the study names others."""
+    raw = table.frame
+    values = np.asarray(problem._postprocess(raw[problem.features].to_numpy(float)))
+    if values.shape != raw[problem.features].shape:
+        raise ValueError(f"The postprocess of {spec['task']} must keep its rows and columns.")
+    table.frame = raw.assign(**dict(zip(problem.features, values.T, strict=True)))
+    has_groups = problem.group and "sensitive" not in spec
+    named = columns_with_a_role(spec if has_groups else {"sensitive": "SEX", **spec})
+    changed = [
+        name
+        for name in problem.features
+        if (table.frame[name] != raw[name])[raw[name].notna()].any()
+    ]
+    if used := set(changed) & set(find_all(named, raw)):
+        raise ValueError(
+            f"The postprocess of {spec['task']} changes {min(used)}, which the study needs."
+        )
+    if has_groups:
+        known = raw[problem.group].dropna()
+        groups = pd.Series(np.asarray(problem.group_transform(known)), known.index)
+        table.defaults["sensitive"] = {"column": problem.group}
+        if problem.group in changed or (groups != known).any():
+            codes = table.frame.loc[known.index, problem.group].groupby(groups).unique()
+            table.defaults["sensitive"]["groups"] = {
+                spell(k): own.tolist() for k, own in codes.items()
+            }
+
+
+def _read(path: Path, wanted: list[str] | None) -> pd.DataFrame:
+    """The wanted columns of one file, or all. A renamed one comes with its earlier codes."""
     with blaming(path), open_csv(path) as file:
         header = [name.strip('" \r\n').upper() for name in file.readline().decode().split(",")]
         if "AGEP" not in header:
@@ -88,7 +150,7 @@ def _read(path: Path, wanted: list[str]) -> pd.DataFrame:
     renamed = [old for old, (new, _) in RENAMED.items() if new in header]
     in_file |= {old: [RENAMED[old][0]] for old in renamed}
     try:
-        chosen = list(dict.fromkeys(find_all(wanted, in_file)))
+        chosen = list(dict.fromkeys(find_all(wanted or list(in_file), in_file)))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     types = {

@@ -1,7 +1,4 @@
-"""The prediction tasks that Ding, Hardt, Miller and Schmidt defined on the ACS for folktables."""
-
-from dataclasses import dataclass, field
-from typing import Any
+"""The states, and the names of folktables' tasks. Reading a study needs no more than these."""
 
 _FIPS = (
     "AL01 AK02 AZ04 AR05 CA06 CO08 CT09 DE10 DC11 FL12 GA13 HI15 ID16 IL17 IN18 IA19 KS20 KY21 "
@@ -10,64 +7,24 @@ _FIPS = (
 )
 STATES = {entry[:2]: int(entry[2:]) for entry in _FIPS.split()}
 
-
-@dataclass(frozen=True)
-class AcsTask:
-    """`positive` and `where` are conditions, written as in a dataset's configuration."""
-
-    target: str
-    positive: Any
-    features: str
-    where: dict[str, Any] = field(default_factory=dict)
-
-
-_WEIGHTED = {"PWGTP": {"at_least": 1}}
-
+#: Each task's `BasicProblem` in folktables (Ding, Hardt, Miller and Schmidt, 2021).
 TASKS = {
-    "income": AcsTask(
-        "PINCP",
-        {"above": 50_000},
-        "AGEP COW SCHL MAR OCCP POBP RELP WKHP SEX RAC1P",
-        {"AGEP": {"above": 16}, "PINCP": {"above": 100}, "WKHP": {"above": 0}, **_WEIGHTED},
-    ),
-    "travel_time": AcsTask(
-        "JWMNP",
-        {"above": 20},
-        "AGEP SCHL MAR SEX DIS ESP MIG RELP RAC1P PUMA ST CIT OCCP JWTR POWPUMA POVPIP",
-        {"AGEP": {"above": 16}, "ESR": 1, **_WEIGHTED},
-    ),
-    "employment": AcsTask(
-        "ESR", 1, "AGEP SCHL MAR RELP DIS ESP CIT MIG MIL ANC NATIVITY DEAR DEYE DREM SEX RAC1P"
-    ),
-    "employment_filtered": AcsTask(
-        "ESR",
-        1,
-        "AGEP SCHL MAR SEX DIS ESP MIG CIT MIL ANC NATIVITY RELP DEAR DEYE DREM RAC1P GCL",
-        {"AGEP": {"above": 16, "below": 90}, **_WEIGHTED},
-    ),
-    "public_coverage": AcsTask(
-        "PUBCOV",
-        1,
-        "AGEP SCHL MAR SEX DIS ESP CIT MIG MIL ANC NATIVITY DEAR DEYE DREM PINCP ESR ST FER RAC1P",
-        {"AGEP": {"below": 65}, "PINCP": {"at_most": 30_000}},
-    ),
-    "health_insurance": AcsTask(
-        "HINS2",
-        1,
-        "AGEP SCHL MAR SEX DIS ESP CIT MIG MIL ANC NATIVITY DEAR DEYE DREM RACAIAN RACASN RACBLK "
-        "RACNH RACPI RACSOR RACWHT PINCP ESR ST FER",
-    ),
-    "mobility": AcsTask(
-        "MIG",
-        1,
-        "AGEP SCHL MAR SEX DIS ESP CIT MIL ANC NATIVITY RELP DEAR DEYE DREM RAC1P GCL COW ESR WKHP "
-        "JWMNP PINCP",
-        {"AGEP": {"above": 18, "below": 35}},
-    ),
-    "income_poverty_ratio": AcsTask(
-        "POVPIP",
-        {"below": 250},
-        "AGEP SCHL MAR SEX DIS ESP MIG CIT MIL ANC NATIVITY RELP DEAR DEYE DREM RAC1P GCL ESR OCCP "
-        "WKHP",
-    ),
+    "income": "ACSIncome",
+    "travel_time": "ACSTravelTime",
+    "employment": "ACSEmployment",
+    "employment_filtered": "ACSEmploymentFiltered",
+    "public_coverage": "ACSPublicCoverage",
+    "health_insurance": "ACSHealthInsurance",
+    "mobility": "ACSMobility",
+    "income_poverty_ratio": "ACSIncomePovertyRatio",
 }
+#: For the tasks whose label comes from a number, the side of a `threshold` that is positive.
+POSITIVE_SIDE = {"income": "above", "travel_time": "above", "income_poverty_ratio": "below"}
+
+
+def own_task(task: str) -> tuple[str, str] | None:
+    """The file and any name in a user's task, `tasks.py` or `tasks.py:Name`."""
+    if task.endswith(".py"):
+        return task, ""
+    file, mark, name = task.rpartition(".py:")
+    return (f"{file}.py", name) if mark else None

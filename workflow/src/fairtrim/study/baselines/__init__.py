@@ -1,1 +1,1 @@
-"""What a small model must beat: retraining, and the usual ways to bound a gap."""
+"""What a small model is set against. Each module defines `fit`, as a user's plug-in does."""

@@ -1,12 +1,18 @@
 """fairlearn's `ExponentiatedGradient` over a small model, with its whole mix within a budget."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from fairlearn import reductions
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
+from sklearn.dummy import DummyClassifier
+
+from fairtrim.study.answers import trees_of
+from fairtrim.study.baselines.retrain import shape_for
+from fairtrim.study.fit_methods import SplitFacts
 
 MOMENTS = {
     "demographic_parity_difference": reductions.DemographicParity,
@@ -14,6 +20,43 @@ MOMENTS = {
     "equalized_odds_difference": reductions.EqualizedOdds,
 }
 ROUNDS = 20
+
+
+def fit(
+    X: NDArray,
+    y: NDArray,
+    groups: NDArray,
+    budget: int,
+    study: SplitFacts,
+    constraints: dict[str, float],
+) -> "Mix | None":
+    def count_nodes(model: Any) -> int:
+        return 1 if isinstance(model, DummyClassifier) else trees_of(model, X).ensemble.n_nodes
+
+    ((gap, bound),), rows = constraints.items(), (X, y, groups)
+    mix = mix_within(budget, lambda n: shape_for(X, y, n, study), count_nodes, rows, gap, bound)
+    return Mix([weight for weight, _ in mix], [m for _, m in mix], study.seed) if mix else None
+
+
+@dataclass
+class Mix:
+    """A row's score is the weight of the models that say yes, and it is decided by lot."""
+
+    weights: list[float]
+    models_: list[Any]
+    seed: int
+
+    @property
+    def details_(self) -> dict[str, Any]:
+        return {"mix": self.weights}
+
+    def predict_proba(self, X: NDArray) -> NDArray:
+        pairs = zip(self.weights, self.models_, strict=True)
+        chance = np.sum([weight * model.predict(X) for weight, model in pairs], axis=0).clip(0, 1)
+        return np.column_stack([1 - chance, chance])
+
+    def predict(self, X: NDArray) -> NDArray:
+        return np.random.default_rng(self.seed).random(len(X)) < self.predict_proba(X)[:, 1]
 
 
 class _ByRow(BaseEstimator):

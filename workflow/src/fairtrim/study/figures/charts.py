@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cbook import boxplot_stats
@@ -15,7 +14,6 @@ from fairtrim.common.terms import BASE
 from fairtrim.display.palette import INK, short, size_title
 from fairtrim.study.figures.cases import rows_of
 from fairtrim.study.figures.marks import SHADE, Mark
-from fairtrim.study.figures.style import DIVERGING
 from fairtrim.study.statistics.results import Results, size_of
 
 #: Gaps beyond these get panels of their own, but no panel per pair.
@@ -71,22 +69,6 @@ def boxes(
     if beyond := [(x, y) for x, box in drawn for y in box["fliers"] if fliers]:
         panel.plot(*np.transpose(beyond), ".", c=INK, ms=1.5)
     panel.grid(False, axis="x")
-
-
-def heat_map(panel: Axes, table: pd.DataFrame, letters: int = 24) -> None:
-    """Correlations as colours and as numbers. An undefined one is left blank."""
-    panel.pcolormesh(table.to_numpy(float), cmap=DIVERGING, vmin=-1, vmax=1, ec="white", lw=0.5)
-    for (row, column), r in np.ndenumerate(table.to_numpy(float)):
-        if np.isfinite(r):
-            colour = "white" if abs(r) > 0.6 else INK
-            text = f"{r:z.2f}".replace("0.", ".").replace("1.00", "1").replace("-", "−")
-            x, y = column + 0.5, row + 0.5
-            panel.text(x, y, text, c=colour, ha="center", va="center", in_layout=False)
-    rows, columns = ([short(name, letters) for name in names] for names in table.axes)
-    slanted(panel, np.arange(len(columns)) + 0.5, columns)
-    panel.set_yticks(np.arange(len(rows)) + 0.5, rows)
-    panel.set(frame_on=False, ylim=(len(table), 0))
-    panel.grid(False)
 
 
 def slanted(panel: Axes, places: Iterable[float], names: Sequence[str]) -> None:

@@ -11,6 +11,8 @@ from fairtrim.display.palette import GREY, INK, short, size_title
 from fairtrim.study.figures import charts
 from fairtrim.study.figures.cases import Case, cases, unpruned
 from fairtrim.study.figures.critical_difference import critical_difference
+from fairtrim.study.figures.curves import curves
+from fairtrim.study.figures.heat_maps import correlation_map
 from fairtrim.study.figures.marks import UNPRUNED, dots
 from fairtrim.study.figures.style import NamedFigure, Sheets, explain
 from fairtrim.study.statistics.analysis_settings import BANDS
@@ -36,6 +38,7 @@ def draw(results: Results) -> Iterator[NamedFigure]:
         if len(case.plan.levels) > 1:
             yield from _trends(case).named("trends", *case.where())
         yield from critical_difference(case)
+    yield from curves(results)
 
 
 def _wins(case: Case, dataset: str, table: pd.DataFrame) -> Sheets:
@@ -108,6 +111,6 @@ def _trends(case: Case) -> Sheets:
     sheets = Sheets(title, len(plan.datasets), 2, (3, 1.2 + 0.19 * len(plan.methods)))
     for panel, dataset in zip(sheets.axes, plan.datasets, strict=True):
         rho = case.part.of("trends", dataset).pivot(index="method", columns="metric", values="rho")
-        charts.heat_map(panel, rho.loc[plan.methods, plan.metrics].rename(columns=size_title))
+        correlation_map(panel, rho.loc[plan.methods, plan.metrics].rename(columns=size_title))
         panel.set_title(short(dataset, 24))
     return sheets

@@ -11,6 +11,7 @@ from fairtrim.common.terms import BASE
 from fairtrim.display.palette import INK, short
 from fairtrim.study.figures import charts
 from fairtrim.study.figures.cases import rows_of, titled, unpruned
+from fairtrim.study.figures.heat_maps import correlation_map, heat_map
 from fairtrim.study.figures.marks import dots
 from fairtrim.study.figures.style import NamedFigure, Sheets, explain, fitting
 from fairtrim.study.statistics.analysis_settings import AnalysisPlan
@@ -48,15 +49,11 @@ def _groups(results: Results, dataset: str) -> Sheets:
         title += f" (the {len(largest)} largest of {len(everyone)} groups)"
     sheets = Sheets(title, 2, 2, (3, 0.7 + 0.23 * len(largest)))
     table, spread = sheets.axes
-    counts, places = largest[["negative", "positive"]].to_numpy(), np.arange(len(largest)) + 0.5
+    counts, places = largest[["negative", "positive"]], np.arange(len(largest)) + 0.5
     shades = LinearSegmentedColormap.from_list("slate", ["#f1f3f5", _DARK])
-    table.pcolormesh(counts, cmap=shades, vmin=0, ec="white", lw=1)
-    for (row, column), count in np.ndenumerate(counts):
-        colour = "white" if count > 0.65 * counts.max() else INK
-        table.text(column + 0.5, row + 0.5, f"{count:,}", c=colour, ha="center", va="center")
-    table.set_xticks([0.5, 1.5], ["negative", "positive"])
-    table.set(title="Rows", xlabel="Label", frame_on=False)
-    table.grid(False)
+    heat_map(table, counts, counts.map("{:,}".format), 22, cmap=shades, vmin=0)
+    table.set_xticks([0.5, 1.5], list(counts), rotation=0, ha="center")
+    table.set(title="Rows", xlabel="Label")
 
     rows = results.of("splits", dataset).groupby(["split", "role", "group"])["rows"].sum()
     shares = (rows / rows.groupby(["split", "role"]).transform("sum")).reset_index()
@@ -88,7 +85,7 @@ def _features(results: Results, dataset: str) -> Sheets:
     matrix = rows[["label", *names]].corr()
     matrix = matrix.where(np.tri(len(matrix), k=-1, dtype=bool)).iloc[1:, :-1]
     sheets = Sheets(title, 1, 1, (3, 0.3 + 0.035 * letters + 0.21 * len(names)))
-    charts.heat_map(sheets.axes[0], matrix, letters)
+    correlation_map(sheets.axes[0], matrix, letters)
     return sheets
 
 

@@ -23,4 +23,4 @@ def run(job: Job) -> None:
     trees = read_source(model, X).tree_model
     write_boosted(job.path(layout.FOREST), trees, settings)
     trees = replace(trees, task=trees.task.settled(data.meta["decision_threshold"], 1))
-    job.write(layout.VOTES, predictions_table([answers(trees, data.features[test])]))
+    job.write(layout.VOTES, predictions_table([answers(trees, data, test)]))

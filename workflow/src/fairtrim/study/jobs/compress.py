@@ -53,7 +53,7 @@ def run(job: Job) -> None:
         status, details = _verdict(small.certificate_, constraints)
         details["warnings"] = [str(warning.message) for warning in caught]
         fields = {"status": status, "details": details, "trees": to_json(small.tree_model_)}
-        results.append(answers(small.tree_model_, data.features[test], **fields))
+        results.append(answers(small.tree_model_, data, test, **fields))
     job.write(layout.SELECTION, predictions_table(results), row_group_size=1)
 
 

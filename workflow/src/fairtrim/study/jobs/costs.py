@@ -6,10 +6,10 @@ from fairtrim.common import artifacts
 from fairtrim.common.terms import BASE
 from fairtrim.ensemble.tree_ensemble import bytes_in_memory
 from fairtrim.study import layout
+from fairtrim.study.grid import GridCell
 from fairtrim.study.job import PHASES, Job
 from fairtrim.study.sacct import accounting
 
-_CELL = ["model", "method", "level", "budget"]
 _SIZES = ["n_trees", "n_nodes", "n_bytes"]
 _COSTS = ["wall_s", "cpu_s", "max_rss_mb", "startup_s", "load_s", "work_s", "work_wall_s"]
 _TYPES = {
@@ -17,7 +17,7 @@ _TYPES = {
     "dataset": "string",
     "split": "Int64",
     **{"model": "string", "method": "string", "level": "Int64", "budget": "Int64"},
-    **dict.fromkeys(_COSTS, "float64"),
+    **dict.fromkeys(["bound", *_COSTS], "float64"),
     "threads": "int64",
     "slurm_job_id": "string",
 }
@@ -40,10 +40,12 @@ def run(job: Job) -> None:
                 record(layout.SPLIT, dataset=dataset, split=split)
                 record(layout.VOTES, dataset=dataset, model=model, split=split)
         for values, made_for in zip(job.settings["cells"], job.settings["made_for"], strict=True):
-            cell, costs = {"dataset": dataset, **dict(zip(_CELL, values, strict=True))}, {}
+            cell, costs = {"dataset": dataset, **GridCell(*values)._asdict()}, {}
             if cell["method"] != BASE:
                 usage = record(layout.SELECTION, **cell | {"model": made_for})["usage"]
                 costs = {name: usage[name] for name in _COSTS}
+            if job.settings.get("predictions"):
+                record(layout.PREDICTIONS, **cell)
             speed = {"predict_us": record(layout.SCORES, **cell)["predict_us"]}
             scores = artifacts.read(job.path(layout.SCORES, **cell)).to_pandas()
             size = scores.reindex(columns=_SIZES).mean().to_dict()
@@ -54,5 +56,9 @@ def run(job: Job) -> None:
     resources["model"] = resources["model"].mask(resources["model"] == layout.ANY_MODEL)
     scheduler = accounting(resources["slurm_job_id"].dropna().unique().tolist())
     artifacts.write(job.path(layout.RESOURCES), resources.join(scheduler, on="slurm_job_id"))
-    types = {"level": "Int64", "budget": "Int64", **dict.fromkeys(["predict_us", *_COSTS], float)}
+    types = {
+        "level": "Int64",
+        "budget": "Int64",
+        **dict.fromkeys(["bound", "predict_us", *_COSTS], float),
+    }
     artifacts.write(job.path(layout.EFFICIENCY), pd.DataFrame(models).astype(types))

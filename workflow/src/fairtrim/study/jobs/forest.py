@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fairtrim.common import artifacts
 from fairtrim.common.columns import as_codes
-from fairtrim.data.dataset_file import load_dataset
+from fairtrim.data.dataset_file import load_dataset, sensitive_features
 from fairtrim.forest.node_counts import counts_of
 from fairtrim.forest.sklearn_forest import Forest, find_leaves, out_of_bag_mask
 from fairtrim.forest.speed import microseconds_a_row
@@ -73,6 +73,8 @@ def run(job: Job) -> None:
 
     table, meta = votes_table(parts, dict(sorted(further.items())), list(map(counts_of, trees)))
     meta["predict_us"] = _tree_times(forest, data.features[test[:_TIMED_ROWS]])
+    sensitive_columns = sensitive_features(data.meta)
+    meta["reads_group"] = [bool(np.isin(tree.feature, sensitive_columns).any()) for tree in trees]
     job.write(layout.VOTES, table, meta, **PARQUET_OPTIONS)
 
 

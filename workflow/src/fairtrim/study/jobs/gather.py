@@ -11,15 +11,16 @@ from fairtrim.common import artifacts
 from fairtrim.common.terms import BASE
 from fairtrim.metrics.confusion import CELLS
 from fairtrim.study import layout
+from fairtrim.study.grid import GridCell
 from fairtrim.study.job import Job
 from fairtrim.study.predictions import NONE_FITS
 from fairtrim.study.score_names import FLIPS
 
-_KEYS = ["dataset", "split", "model", "method", "level", "budget"]
+_KEYS = ["dataset", "split", "model", "method", "level", "budget", "bound"]
 _SIZES = ["n_trees", "n_nodes", "n_bytes"]
 _BOUNDS = {
     **{"dataset": "string", "split": "int64", "model": "string", "method": "string"},
-    **{"level": "Int64", "budget": "Int64"},
+    **{"level": "Int64", "budget": "Int64", "swept_bound": "float64"},
     **dict.fromkeys(["attribute", "metric", "bound"], "string"),
     **{"pruning": "float64", "test": "float64", "status": "string", "one_class": "bool"},
     "left_out": "string",
@@ -40,22 +41,25 @@ def run(job: Job) -> None:
 
 
 def _tables(job: Job, dataset: str) -> dict[str, pd.DataFrame]:
-    cells = [
-        dict(zip(_KEYS[2:], cell, strict=True), dataset=dataset) for cell in job.settings["cells"]
-    ]
+    cells = [GridCell(*cell)._asdict() | {"dataset": dataset} for cell in job.settings["cells"]]
     scored, chosen, checks = [], [], []
     for cell, made_for in zip(cells, job.settings["made_for"], strict=True):
         file, footer = artifacts.open_file(job.path(layout.SCORES, **cell))
         scored.append((cell, file.read(use_threads=False)))
         for row in footer.get("bounds", ()):
-            checks.append(cell | row | {"left_out": json.dumps(row["left_out"])})
+            own = {"swept_bound": cell["bound"], "left_out": json.dumps(row["left_out"])}
+            checks.append(cell | row | own)
         if cell["method"] != BASE:
             path = job.path(layout.SELECTION, **cell | {"model": made_for})
             chosen.append((cell, artifacts.read(path, _CHOSEN)))
 
     scores, selections = _stacked(scored), _stacked(chosen)
+    scores["reads_group"] = (
+        scores.reindex(columns=["reads_group"]).squeeze(axis=1).astype("boolean")
+    )
     bounds = pd.DataFrame(checks, columns=list(_BOUNDS)).astype(_BOUNDS)
-    refuted = _places(selections).isin(_places(bounds[bounds["status"] == "not_met"]))
+    missed = bounds[bounds["status"].isin(["not_met", "inconclusive"])]
+    refuted = _places(selections).isin(_places(missed.assign(bound=missed["swept_bound"])))
     claimed = selections["status"] == "bounds_met"
     selections.loc[refuted & claimed, "status"] = "bounds_unmet"
 
@@ -85,14 +89,16 @@ def _stacked(tables: list[tuple[CellKeys, pa.Table]]) -> pd.DataFrame:
     """The cells' rows behind their keys. A column that an older file lacks is null there."""
     cells, parts = zip(*tables, strict=True)
     frame = pa.concat_tables(parts, promote_options="permissive").to_pandas()
-    keys = pd.DataFrame(cells).astype({"level": "Int64", "budget": "Int64"})
+    keys = pd.DataFrame(cells).astype({"level": "Int64", "budget": "Int64", "bound": float})
     keys = keys.take(np.repeat(np.arange(len(cells)), list(map(len, parts))))
     frame = pd.concat([keys.reset_index(drop=True), frame], axis=1)
     return frame[_KEYS + [column for column in frame if column not in _KEYS]]
 
 
 def _places(table: pd.DataFrame) -> pd.Index:
-    return pd.MultiIndex.from_frame(table[_KEYS].fillna({"level": -1, "budget": -1}))
+    return pd.MultiIndex.from_frame(
+        table[_KEYS].fillna({"level": -1, "budget": -1, "bound": np.inf})
+    )
 
 
 def _whole_numbers(table: pd.DataFrame) -> pd.DataFrame:

@@ -10,15 +10,17 @@ import pyarrow as pa
 from fairtrim.common import artifacts
 from fairtrim.common.columns import as_arrow, as_lists, as_table
 from fairtrim.common.terms import BASE
+from fairtrim.data.dataset_file import sensitive_features
 from fairtrim.selection.result import Selection
 from fairtrim.selection.selection_file import read_selection
 from fairtrim.study import layout
 from fairtrim.study.forest_bytes import forest_bytes
 from fairtrim.study.job import Job
 from fairtrim.study.own_metrics import own_metrics
-from fairtrim.study.predictions import NONE_FITS, Predicted, none_fits, read_predicted
+from fairtrim.study.predictions import NONE_FITS, Predicted, none_fits
 from fairtrim.study.scores import MetricRows, dataset_attributes, null_row
-from fairtrim.study.tested import LabelledRows, Tested, base_predicted, tested_selection
+from fairtrim.study.split_rows import read_units
+from fairtrim.study.tested import LabelledRows, Tested, base_predicted, predicted, tested_selection
 from fairtrim.votes.stored import StoredVotes
 
 
@@ -29,6 +31,7 @@ class SplitModel(NamedTuple):
     costs: dict[str, float]
     details: Mapping[str, Any]
     has_bounds: bool = False
+    reads_group: bool | None = None
 
 
 def run(job: Job) -> None:
@@ -39,7 +42,7 @@ def run(job: Job) -> None:
     names = {"": dataset["groups"], **several, **{name: [] for name in dataset["audit_by"]}}
     models = (_selections if job.settings["from_votes"] else _predictions)(job, dataset)
 
-    rows, bounds, times = [], [], []
+    rows, bounds, times, can_read = [], [], [], bool(sensitive_features(dataset))
     for split in range(job.settings["n_splits"]):
         with job.timing("load"):
             model = next(models)
@@ -52,11 +55,17 @@ def run(job: Job) -> None:
                 else:
                     scored |= measured.sensitive_rows(attributes, dataset["privileged"])
             if model.has_bounds:
-                from fairtrim.study.bound_checks import check_bounds  # loads pandas
+                from fairtrim.study.bound_checks import check_bounds  # loads the metric table
 
-                checks = check_bounds(model.tested[""], model.details, attributes, least)
+                judged = model.tested[""]
+                if job.settings["from_votes"] and read_units(job) is not None:
+                    both = predicted(job, split), base_predicted(job, split)
+                    judged = LabelledRows(job, dataset).tested(split, *both)[""]
+                checks = check_bounds(judged, model.details, attributes, dataset)
                 bounds += [{"split": split, **check} for check in checks]
-        size = dict(model.costs)
+        # Without a sensitive feature, only a method that is handed the group can read it.
+        reads = model.reads_group if can_read or not scored else bool(model.reads_group)
+        size = {**model.costs, "reads_group": np.nan if reads is None else float(reads)}
         times += [size.pop("predict_us")] * bool(scored)
         scored = scored or dict.fromkeys(names, null_row(model.details["reason"], own))
         rows += [{"split": split, "attribute": name, **size, **row} for name, row in scored.items()]
@@ -86,7 +95,12 @@ def _selections(job: Job, dataset: Mapping[str, Any]) -> Iterator[SplitModel]:
             "predict_us": tree_times[kept].sum(),
         }
         tested = {name: tested_selection(stored, part, selection) for name, part in parts.items()}
-        yield SplitModel(tested, costs, selection.details, selection.status.startswith("bounds_"))
+        reads = (
+            any(np.take(stored.meta["reads_group"], kept)) if "reads_group" in stored.meta else None
+        )
+        yield SplitModel(
+            tested, costs, selection.details, selection.status.startswith("bounds_"), reads
+        )
 
 
 def _summary(job: Job, split: int, stored: StoredVotes) -> Any:
@@ -100,16 +114,18 @@ def _summary(job: Job, split: int, stored: StoredVotes) -> Any:
 def _predictions(job: Job, dataset: Mapping[str, Any]) -> Iterator[SplitModel]:
     rows = LabelledRows(job, dataset)
     for split in range(job.settings["n_splits"]):
-        model = base = base_predicted(job, split)
-        if job.wildcards["method"] != BASE:
-            model = read_predicted(
-                job.path(layout.SELECTION, model=job.settings["made_for"]), split
-            )
+        model, base = predicted(job, split), base_predicted(job, split)
         if model.status == NONE_FITS:
             yield _absent(model)
         else:
             tested = rows.tested(split, model, base)
-            yield SplitModel(tested, model.costs, model.details, "constraints" in model.details)
+            yield SplitModel(
+                tested,
+                model.costs,
+                model.details,
+                "constraints" in model.details,
+                model.reads_group,
+            )
 
 
 def _absent(model: Predicted) -> SplitModel:

@@ -9,6 +9,7 @@ from fairtrim.study import layout
 from fairtrim.study.job import Job
 from fairtrim.study.statistics.analysis_settings import AnalysisPlan
 from fairtrim.study.statistics.results import Results
+from fairtrim.study.swept_bounds import analysed_as
 
 _GATHERED = {
     "metrics": layout.METRICS,
@@ -19,6 +20,7 @@ _GATHERED = {
     "bounds": layout.BOUNDS,
     "resources": layout.RESOURCES,
     "efficiency": layout.EFFICIENCY,
+    "repeat_flips": layout.REPEAT_FLIPS,
 }
 
 
@@ -27,7 +29,12 @@ def open_results(job: Job) -> Results:
 
     def read(name: str) -> pd.DataFrame:
         path = job.path(_GATHERED.get(name, layout.STATISTIC), table=name, format="parquet")
-        return artifacts.read(path).to_pandas()
+        table = artifacts.read(path).to_pandas()
+        column = "swept_bound" if name == "bounds" else "bound"
+        if name in _GATHERED and column in table and (swept := table[column].notna()).any():
+            pairs = table.loc[swept, ["method", column]].itertuples(index=False)
+            table.loc[swept, "method"] = [analysed_as(*pair) for pair in pairs]
+        return table
 
     return Results(
         AnalysisPlan(**job.settings["plan"]),

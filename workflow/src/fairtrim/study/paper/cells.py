@@ -46,6 +46,11 @@ class TableCell:
         points = self.points + other.points + 10
         return replace(self, latex=f"{self.latex} ({other.latex})", points=points)
 
+    def above(self, other: "TableCell") -> "TableCell":
+        """With another cell on a second line."""
+        latex = rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{self.latex} \\ {other.latex}\end{{tabular}}"
+        return TableCell(latex, max(self.points, other.points), 2, is_number=True)
+
 
 MISSING = TableCell("--", 2 * _LETTER, is_number=True)
 

@@ -10,13 +10,15 @@ Row = dict[str, TableCell]
 
 #: Points of a column and of the page in `\documentclass[twocolumn]{article}`, the narrowest usual.
 COLUMN, PAGE = 229, 469
-_BETWEEN, _MOST_LINES, _HEADING_LETTERS = 9, 40, 12
+_BETWEEN, _MOST_LINES = 9, 40
 #: LaTeX holds back only so many floats before it gives up.
 _MOST_WAITING = 18
 _EMPTY = TableCell("", 0)
 
 
-def floats(rows: Sequence[Row], stubs: int, caption: str, label: str) -> Iterator[str]:
+def floats(
+    rows: Sequence[Row], stubs: int, caption: str, label: str, heading_letters: int = 12
+) -> Iterator[str]:
     """One table, continued where it is too long or too wide. The caption is LaTeX.
 
     The first `stubs` columns name the rows, and come again in each piece.
@@ -24,7 +26,7 @@ def floats(rows: Sequence[Row], stubs: int, caption: str, label: str) -> Iterato
     names = list(dict.fromkeys(name for row in rows for name in row))
     columns = {name: [row.get(name, MISSING) for row in rows] for name in names}
     sides = {name: "r" if columns[name][0].is_number else "l" for name in names}
-    headings = {name: text(name, _HEADING_LETTERS, sides[name], "b") for name in names}
+    headings = {name: text(name, heading_letters, sides[name], "b") for name in names}
     points = {n: _BETWEEN + max(cell.points for cell in [headings[n], *columns[n]]) for n in names}
     count = 0
     for shown in _side_by_side(points, stubs):

@@ -9,6 +9,7 @@ from fairtrim.metrics.names import GAPS
 from fairtrim.selection.registry import BUILT_IN, find_method
 from fairtrim.study.method_phrases import PHRASES, phrase
 from fairtrim.study.statistics.csv_and_latex import escape
+from fairtrim.study.swept_bounds import at_bound, sweep
 
 #: The sources of the values of the pruners' options.
 _SOURCES = {
@@ -42,19 +43,21 @@ def describe(label: str, entry: Mapping[str, Any]) -> str:
     if name in PHRASES:
         words = phrase(entry) + rf"~\cite{{{PHRASES[name][1]}}}" * bool(PHRASES[name][1])
     if name in BUILT_IN:
-        defaults = find_method(name).check(options)
+        defaults = find_method(name).check(at_bound(options, sweep(options)[1][0]))
         options = {key: defaults[key] for key in _DEFINING if key in defaults} | options
     if options.pop("refit_leaves", False):
         words += (
             r", and refits their leaves after hierarchical shrinkage~\cite{agarwal2022shrinkage}"
         )
-    bounds, settings = dict(options.pop("constraints", None) or {}), []
     if name == "thresholds":
         del options["on"]
-        if bounds.pop("equalized_odds_difference", None):  # fairlearn has no tolerance for it
-            settings.append("aiming at equalized odds exactly, with no tolerance")
-    settings += [_bound(*each) for each in bounds.items()]
-    settings += [_option(*each, name in BUILT_IN) for each in options.items()]
+    bounds = options.pop("constraints") if isinstance(options.get("constraints"), Mapping) else {}
+    settings = [_bound(*each) for each in bounds.items()]
+    settings += [
+        _option(*each, name in BUILT_IN)
+        for each in options.items()
+        if each != ("constraints", None)
+    ]
     return rf"\emph{{{escape(label, breakable=True)}}} {words}{bracketed(settings)}"
 
 

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from fairtrim.data.dataset_file import sensitive_features
 from fairtrim.display.palette import metric_title
 from fairtrim.metrics.names import SIGNED
+from fairtrim.study.config import n_splits
 from fairtrim.study.grid import kind_of
 from fairtrim.study.paper import REFERENCES
 from fairtrim.study.paper.method_words import bracketed, describe, lowered, setting
 from fairtrim.study.score_names import SCORE_GAPS
-from fairtrim.study.scores import sensitive_features
 from fairtrim.study.statistics.csv_and_latex import escape
 from fairtrim.study.statistics.results import Results
 
@@ -96,11 +97,15 @@ def _data(study: Mapping[str, Any], results: Results) -> Iterator[str]:
     else:
         count, share = splits["repeats"] * splits["folds"], 100 * splits["test_size"]
         how = rf"at random {_times(count)}, with {share:.3g}\% for testing"
-    yield f"The rows were split {how}, stratified by label and group."
+    if results.same_rows.all():
+        yield f"Each model was fitted {_times(n_splits(study))}, with other seeds."
+    else:
+        yield f"The rows were split {how}, stratified by label and group."
     for name, spec in study["datasets"].items():
         if unit := spec.get("split_by"):
             where, unit = escape(name, breakable=True), escape(unit, breakable=True)
             yield f"In {where}, rows with the same {unit} stayed together."
+    yield from _of_datasets(results, _tested_on)
     yield _PRUNED_ON[splits["prune_on"]]
 
 
@@ -119,7 +124,7 @@ def _models_and_methods(study: Mapping[str, Any], results: Results) -> Iterator[
         sizes.append(f"to at most {_joined([f'{budget:,}' for budget in plan.budgets])} nodes")
     yield f"Models were shrunk {', and '.join(sizes)}."
 
-    ran = results["metrics"].groupby("method")["model"].unique()
+    ran = results["metrics"]["model"].groupby(results["metrics"]["method"].map(plan.label)).unique()
     for label, entry in study["methods"].items():
         if label in ran:
             only = _joined([rf"\emph{{{escape(name, breakable=True)}}}" for name in ran[label]])
@@ -134,7 +139,7 @@ def _analysis(
     study: Mapping[str, Any], results: Results, tolerances: Mapping[str, float]
 ) -> Iterator[str]:
     plan = results.plan
-    names = {name: escape(lowered(metric_title(name)), breakable=True) for name in plan.metrics}
+    names = {name: escape(lowered(metric_title(name)), breakable=True) for name in plan.reported}
     defined = [f"{names[name]} ({_GAPS[name]})" if name in _GAPS else names[name] for name in names]
     yield f"On the test rows we measured {_joined(defined)}."
     yield from _of_datasets(results, _whose_gaps)
@@ -162,6 +167,16 @@ def _analysis(
     if results["ranks"]["p_friedman"].notna().any():
         tests = "Friedman's test" + " and Nemenyi's" * bool(len(results["posthoc"]))
         yield rf"Ranks across datasets were compared by {tests}~\cite{{demsar2006comparisons}}."
+    if len(results["equal_gap"]):
+        yield (
+            "Methods with several bounds were compared at equal achieved gaps, on straight lines "
+            r"between their bounds, after Cruz and Hardt~\cite{cruz2024unprocessing}."
+        )
+    if len(results["pooled"]):
+        yield (
+            "Differences were pooled over datasets by a linear mixed model with a random effect "
+            r"of the dataset, fitted by REML~\cite{seabold2010statsmodels}."
+        )
     if sampling := study["representative"]:
         yield (
             "Representative fairness metrics were found from their correlations over "
@@ -185,6 +200,12 @@ def _as_feature(footer: Mapping[str, Any]) -> str:
     if sensitive_features(footer):
         return "the group was among the models' features"
     return "the group was not among the models' features"
+
+
+def _tested_on(footer: Mapping[str, Any]) -> str:
+    if "test_where" not in footer:
+        return ""
+    return f"the test rows were always those where {escape(footer['test_where'], breakable=True)}"
 
 
 def _whose_gaps(footer: Mapping[str, Any]) -> str:

@@ -20,7 +20,7 @@ from fairtrim.study.statistics.results import size_of
 #: A row of a table under stats/.
 Record = dict[str, Any]
 
-_OUTCOMES = {"better": cells.BETTER, "worse": cells.WORSE, "equivalent": cells.EQUIVALENT}
+OUTCOMES = {"better": cells.BETTER, "worse": cells.WORSE, "equivalent": cells.EQUIVALENT}
 _STATUSES = {"safe": cells.BETTER, "harmful": cells.WORSE}
 _NONE_FITS = replace(text("none fits"), is_number=True)
 _RATES = {"error_rate": "Error rate", "tpr": "True-positive rate", "fpr": "False-positive rate"}
@@ -109,7 +109,7 @@ def summary(records: list[Record], plan: AnalysisPlan) -> list[Row]:
         shown, others = printed(record), rivals[size(record), record["metric"]]
         if record["mean"] is None:
             return MISSING
-        if len(others) > 1 and record in others:
+        if len(others) > 1 and record in others and plan.better(record["metric"]):
             best = max(others, key=merit)
             tied = printed(record | {"low": None}) == printed(best | {"low": None})
             shown = shown.bold() if tied else shown
@@ -155,7 +155,7 @@ def retraining(records: list[Record], plan: AnalysisPlan) -> list[Row]:
 
     def cell(record: Record) -> TableCell:
         shown = printed(deciding(record, record["outcome"] == "equivalent"))
-        return shown.marked(_OUTCOMES.get(record["outcome"], ""))
+        return shown.marked(OUTCOMES.get(record["outcome"], ""))
 
     return wide(
         by_size(records), cell, stub=lambda r: scenario(r) | {"Verdict": text(r["verdict"])}
@@ -220,6 +220,52 @@ def posthoc(records: list[Record], plan: AnalysisPlan) -> list[Row]:
 
     once = [r for r in records if plan.methods.index(r["method"]) < plan.methods.index(r["versus"])]
     return wide(once, cell, stub=lambda r: scenario(r) | {"Against": method(r["versus"])})
+
+
+def pooled(records: list[Record], plan: AnalysisPlan) -> list[Row]:
+    printed = intervals(records, "mean_difference")
+    return wide(by_size(records), lambda r: printed(r).marked(OUTCOMES.get(r["outcome"], "")))
+
+
+def flips(records: list[Record], plan: AnalysisPlan) -> list[Row]:
+    def cell(record: Record) -> TableCell:
+        shown = number(record["share"], ".1%").beside(number(record["reseed_share"], ".1%"))
+        return shown.marked(cells.SIGNIFICANT * (record["outcome"] in ("more", "fewer")))
+
+    kept = (record for record in records if record["kind"] in ("any", "harmful", "helpful"))
+    return wide(
+        by_size(kept),
+        cell,
+        lambda r: f"{r['kind'].capitalize()} flips",
+        lambda r: scenario(r) | {"Group": text(r["group"])},
+    )
+
+
+def curves(records: list[Record], plan: AnalysisPlan) -> list[Row]:
+    def cell(record: Record, name: str) -> TableCell:
+        return cells.interval(record[name], record[f"{name}_low"], record[f"{name}_high"], 3)
+
+    return [
+        scenario(r)
+        | {"Bound": number(r["bound"], "g"), metric_title(r["gap"]): cell(r, "achieved")}
+        | {size_title(plan.score): cell(r, "score")}
+        for r in by_size(records)
+    ]
+
+
+def equal_gap(records: list[Record], plan: AnalysisPlan) -> list[Row]:
+    printed = intervals(records, "mean_difference", "gap")
+    return [
+        scenario(r)
+        | {"Bound": number(r["bound"], "g"), "Against": method(r["versus"])}
+        | {metric_title(r["gap"]): number(r["achieved"])}
+        | {
+            f"Difference of {size_title(plan.score).lower()}": printed(
+                deciding(r, r["outcome"] == "equivalent")
+            ).marked(OUTCOMES.get(r["outcome"], ""))
+        }
+        for r in by_size(records)
+    ]
 
 
 def direction(records: list[Record], plan: AnalysisPlan) -> list[Row]:

@@ -10,6 +10,9 @@ from typing import Any
 import pandas as pd
 
 from fairtrim.common.terms import BASE
+from fairtrim.display.palette import metric_title
+from fairtrim.display.words import inline, sized
+from fairtrim.study.paper import main_table
 from fairtrim.study.paper import other_tables as other
 from fairtrim.study.paper import results_tables as by_size
 from fairtrim.study.paper.floats import Row, document, floats
@@ -44,13 +47,40 @@ class Layout:
     """How a table is printed: as one float for each value of `per`, with `stubs` naming a row."""
 
     rows: Callable[[list[Record], AnalysisPlan], list[Row]]
-    #: LaTeX, in which @versus, @splits and @analysis are filled in.
+    #: LaTeX, in which @versus, @splits, @analysis and @main are filled in.
     caption: str
     per: tuple[str, ...] = _CASE
     stubs: int = 2
+    heading_letters: int = 12
 
 
 LAYOUTS = {
+    "main": Layout(main_table.main, "@main", (), stubs=1, heading_letters=7),
+    "pooled": Layout(
+        by_size.pooled,
+        r"Difference from @versus over all datasets $\pm$ 95\% interval, by a mixed model with a "
+        r"random effect of the dataset. $\bullet$ better and $\circ$ worse after Holm.",
+        _CASE[1:],
+    ),
+    "flips": Layout(
+        by_size.flips,
+        "Share of a group whose decision differs from the unpruned model's. A harmful flip turns a "
+        "right decision into a wrong one. In brackets: the share when that model is only fitted "
+        "again with another seed. $*$ the two differ by the corrected $t$-test after Holm.",
+        stubs=3,
+    ),
+    "curves": Layout(
+        by_size.curves,
+        r"The achieved gap and the score at each bound, as means over @splits $\pm$ corrected 95\% "
+        "interval.",
+        ("dataset", "model", "gap"),
+    ),
+    "equal_gap": Layout(
+        by_size.equal_gap,
+        r"Each point against another method's curve at the same achieved gap, $\pm$ corrected 95\% "
+        rf"interval. {_MARKS.replace('@versus', 'that curve')}{_EQUIVALENT}",
+        ("dataset", "model", "gap"),
+    ),
     "summary": Layout(
         by_size.summary,
         r"Mean over @splits $\pm$ corrected 95\% interval. Bold: the best mean at its size. "
@@ -155,6 +185,7 @@ def _floats(results: Results, name: str) -> Iterator[str]:
             versus="the unpruned model" if rival == BASE else escape(rival),
             splits=f"{splits} split{'s' * (splits > 1)}",
             analysis=_ANALYSES.get(where.get("analysis", "")),
+            main=name == "main" and _main_caption(records, plan, splits),
         )
         names: list[Any] = [where.get("dataset"), len(plan.models) > 1 and where.get("model")]
         kind = where.get("sized_by")
@@ -165,15 +196,35 @@ def _floats(results: Results, name: str) -> Iterator[str]:
         label = re.sub(r"[^a-z0-9]+", "-", "-".join(words).lower()).strip("-")
         labels[label] += 1
         label += f":{labels[label]}" * (labels[label] > 1)
-        yield from floats(rows, layout.stubs, caption, label)
+        yield from floats(rows, layout.stubs, caption, label, layout.heading_letters)
+
+
+def _main_caption(records: list[Record], plan: AnalysisPlan, splits: int) -> str:
+    smallest = by_size.by_size(records)[-1]
+    size = sized(smallest["budget"] or smallest["level"], smallest["sized_by"])
+    size += " of the trees removed" * (smallest["sized_by"] == "level")
+    gap, hidden = inline(metric_title(plan.gaps[0])), len(plan.datasets) - main_table.MOST_DATASETS
+    words = [
+        f"{metric_title(plan.score)}, and under it {gap}, at {size}"
+        + f" for the model {smallest['model']}" * (len(plan.models) > 1)
+        + f": means over {splits} split{'s' * (splits > 1)}. Bold: the best small model."
+    ]
+    if rival := next((record["versus"] for record in records if record["versus"]), None):
+        rival = "the unpruned model" if rival == BASE else rival
+        words.append(
+            f"Mixed model: the difference from {rival} over all datasets, with its 95% interval."
+        )
+    words += [f"{hidden} more datasets are not shown."] * (hidden > 0)
+    marks = r" $\bullet$ better and $\circ$ worse after Holm." * bool(rival)
+    return escape(" ".join(words), breakable=True) + marks
 
 
 def _printed(results: Results, name: str) -> pd.DataFrame:
-    """The rows of the analysed metrics, and the tests against one rival."""
+    """The rows of the metrics that the study names, and the tests against one rival."""
     table, plan = results[name], results.plan
     if "metric" in table and name != "direction":
-        table = table[table["metric"].isin(plan.metrics)]
-        table = table.sort_values("metric", key=lambda c: c.map(plan.metrics.index), kind="stable")
+        table = table[table["metric"].isin(plan.reported)]
+        table = table.sort_values("metric", key=lambda c: c.map(plan.reported.index), kind="stable")
     if name in ("paired", "wins"):
         rivals = {(part.plan.model, part.plan.sized_by): part.plan for part in results.parts()}
         chosen = {
@@ -183,7 +234,7 @@ def _printed(results: Results, name: str) -> pd.DataFrame:
         parts = zip(table["model"], table["sized_by"], strict=True)
         rival = pd.Series([chosen.get(part, BASE) for part in parts], table.index, "string")
         table = table[table["versus"] == rival.mask(table["method"].isin(plan.keep_whole), BASE)]
-    if name in ("summary", "paired", "safety", "group_changes"):
+    if name in ("summary", "paired", "safety", "group_changes", "flips"):
         whole = table["method"].isin(plan.keep_whole)
         table = table.assign(sized_by=table["sized_by"].mask(whole, _WHOLE))
     if name == "summary":

@@ -4,7 +4,9 @@ from fairtrim.study.report import (
     comparisons,
     costs,
     explorer,
+    glance,
     groups,
+    hurt,
     retraining,
     sections,
     verdicts,
@@ -17,12 +19,20 @@ from fairtrim.study.statistics.results import Results
 
 
 def sections_of(
-    results: Results, drawn: AnalysisPlan, to_watch: Context | None, provenance: Context
+    results: Results,
+    drawn: AnalysisPlan,
+    to_watch: Context | None,
+    provenance: Context,
+    has_predictions: bool = False,
 ) -> dict[str, Context | None]:
     datasets = detailed(results.plan, drawn)
     return {
+        "glance": glance.context(results),
         "verdicts": verdicts.context(results),
         "retraining": retraining.context(results, datasets),
+        "pooled": sections.pooled(results),
+        "curves": sections.curves(results, datasets),
+        "hurt": hurt.context(results, datasets, has_predictions),
         "whole_model": whole_model.context(results, datasets),
         "explorer": explorer.context(results),
         "data": sections.data(results),

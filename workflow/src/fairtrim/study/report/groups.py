@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 
@@ -14,11 +15,11 @@ from fairtrim.study.statistics.results import Results, with_sizes
 
 
 def context(results: Results, datasets: Sequence[str]) -> Context:
-    return {"title": "Groups", "cases": by_case(results, datasets, _case)}
+    return {"title": "Groups", "cases": by_case(results, datasets, partial(_case, results))}
 
 
-def _case(part: Results, dataset: str) -> Context:
-    changes, chosen = who_pays.changes(part, dataset), recommended(part, dataset)
+def _case(results: Results, part: Results, dataset: str) -> Context:
+    changes, chosen = who_pays.changes(part, dataset), recommended(results, part, dataset)
     shown = _shown(part, dataset, changes, chosen)
     table = shown.merge(changes).sort_values("group", kind="stable")
     audit = part.of("audit", dataset)

@@ -41,11 +41,13 @@ def render(
     sections: Mapping[str, Mapping[str, Any] | None],
     figure_folders: Iterable[Path],
     description: Mapping[str, Any],
+    lines: Mapping[str, str],
 ) -> str:
     """The page of the study `name`.
 
     The folders are those that `figures.style.save_all` wrote. `description` is the footer of
-    `metrics.parquet`, which has the methods' kinds and what was left out.
+    `metrics.parquet`, which has the methods' kinds and what was left out. `lines` says what each
+    method does.
     """
     label = labeller(results)
     environment = templates(
@@ -53,11 +55,14 @@ def render(
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     plan, gallery, methods = results.plan, _gallery(figure_folders), description.get("methods", {})
+    methods = {**methods, **{name: methods[label] for name, label in plan.swept.items()}}
+    hues = colours(dict.fromkeys([*drawn.methods, *plan.methods]), plan.reference)
     environment.globals |= {
         "plan": plan,
         "drawn": drawn,
         "detailed": detailed(plan, drawn),
-        "colours": colours(dict.fromkeys([*drawn.methods, *plan.methods]), plan.reference),
+        "colours": hues | {plan.label(name): hues[name] for name in reversed(hues)},
+        "method_lines": lines,
         "gallery": gallery,
         "placed": set(),
         "need_groups": [label for label in methods if methods[label]["needs_groups"]],

@@ -22,6 +22,7 @@ def context(results: Results, datasets: Sequence[str]) -> Context | None:
     outcomes = outcomes.assign(
         on_score=won & (scores["outcome"] == "better"),
         on_gap=won & (scores["outcome"] != "better"),
+        ahead=(scores["verdict"] == "unproven") & (scores["outcome"] == "better"),
         compared=True,
     )
     counts = outcomes.groupby(scores["method"], sort=False).sum()

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from fairtrim.display.words import records
-from fairtrim.study.report.cases import Context, by_case, shrinking, with_whole
+from fairtrim.study.report.cases import Context, by_case, of_part, shrinking, with_whole
 from fairtrim.study.statistics.results import Results
 
 
@@ -33,7 +33,8 @@ def bounds(results: Results, datasets: Sequence[str]) -> Context | None:
     def judged(part: Results, dataset: str) -> Context:
         checks = tables[part.plan.model, part.plan.sized_by]
         checks = checks[checks["dataset"] == dataset]
-        statuses = {name: checks["status"] == name for name in ("met", "within_noise", "not_met")}
+        names = "met", "inconclusive", "within_noise", "not_met"
+        statuses = {name: checks["status"] == name for name in names}
         how = {"pruning": "mean", "test": "mean", "split": "size"}
         how |= dict.fromkeys([*statuses, "one_class"], "sum")
         keys = ["method", "level", "attribute", "metric", "bound"]
@@ -46,6 +47,30 @@ def bounds(results: Results, datasets: Sequence[str]) -> Context | None:
     if not results["bounds"]["dataset"].isin(datasets).any():
         return None
     return {"title": "Bounds", "cases": by_case(results, datasets, judged)}
+
+
+def pooled(results: Results) -> Context | None:
+    """None with too few datasets for the mixed model."""
+
+    def by_cell(part: Results) -> Context:
+        cells = part["pooled"].fillna({"level": -1}).groupby(["level", "method"], sort=False)
+        return of_part(part) | {"rows": [records(metrics) for _, metrics in cells]}
+
+    parts = [by_cell(part) for part in results.parts() if len(part["pooled"])]
+    return {"title": "Overall", "parts": parts} if parts else None
+
+
+def curves(results: Results, datasets: Sequence[str]) -> Context | None:
+    """None if no method sweeps a bound."""
+    keys, tests = ["dataset", "model", "gap"], results["equal_gap"]
+    tests = tests.assign(size=tests["level"].fillna(tests["budget"]))
+    rows = {key: records(own) for key, own in tests.groupby(keys)}
+    cases = [
+        dict(zip(keys, key, strict=True)) | {"rows": rows.get(key, [])}
+        for key in results["curves"][keys].drop_duplicates().itertuples(index=False)
+        if key.dataset in datasets
+    ]
+    return {"title": "Curves", "cases": cases} if cases else None
 
 
 def variance(results: Results, datasets: Sequence[str]) -> Context:

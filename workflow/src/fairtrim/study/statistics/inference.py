@@ -47,7 +47,7 @@ class SplitMean:
 
     def error(self, sampling: Sampling) -> NDArray:
         """The standard error, corrected for overlapping splits and never under the row error."""
-        corrected = self.sd * np.sqrt(divide(np.ones(1), self.n) + sampling.overlap)
+        corrected = self.sd * np.sqrt(divide(np.ones(()), self.n) + sampling.overlap)
         at_least = np.maximum(corrected, np.nan_to_num(sampling.row_error))
         return np.where(sampling.same_rows, np.hypot(corrected, sampling.row_error), at_least)
 

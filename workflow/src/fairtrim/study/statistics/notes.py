@@ -7,6 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from fairtrim.common.messages import listed
+from fairtrim.metrics.names import METRICS
 from fairtrim.study.statistics.analysis_settings import ALPHA, FEWEST_TABLES, FOREST
 from fairtrim.study.statistics.power import too_few_splits
 from fairtrim.study.statistics.results import Results
@@ -43,6 +45,16 @@ def _of_the_design(results: Results) -> Iterator[tuple[str, str]]:
         yield "paired", "The reference is the only method, so nothing is compared with it."
     if len(plan.datasets) - len(plan.same_table) < FEWEST_TABLES or len(plan.methods) < 2:
         yield "ranks", "Friedman's test needs three datasets with different rows, and two methods."
+    if len(plan.datasets) - len(plan.same_table) < FEWEST_TABLES:
+        yield "pooled", "One conclusion over datasets needs three datasets with different rows."
+    if results.same_rows.any() and (scored := [m for m in plan.reported if m not in METRICS]):
+        yield (
+            "safety",
+            (
+                "With the same test rows in every split, the splits cannot tell how much is due to "
+                f"those people. So there {listed(scored)} can have no interval or corrected test."
+            ),
+        )
     for name, table in plan.same_table.items():
         yield "ranks", f"{name} has the rows of {table}, so the tests count them as one table."
     if len(plan.gaps) < 2:

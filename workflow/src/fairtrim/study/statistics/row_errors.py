@@ -48,9 +48,7 @@ class DatasetErrors:
         self.labels, at = [*part.plan.methods, BASE], part.plan.datasets.index(dataset)
         self.overlap, self.same_rows = part.overlap[at], part.same_rows[at]
         self.share = part.tested_share[at]
-        both = _arrays(part, groups, part.describe(dataset)["groups"])
-        #: As (method and then the whole model, size, group, 4, split).
-        self.counts, stored = both[..., :4, :], both[..., 4:, :]
+        self.counts, stored = counts_and_flips(part, groups)
         # A released folder has no flips. At least as many people flipped as a cell gained.
         self.flips = np.where(np.isnan(stored), (self.counts - self.counts[-1]).clip(0), stored)
         self.steps = _steps(SplitMean.of(self.counts[-1, 0]).value, measure)
@@ -108,14 +106,17 @@ class RowErrors:
         return Sampling(overlap, np.where(self.known, errors, np.nan), same_rows)
 
 
-def _arrays(part: Results, groups: pd.DataFrame, names: list[str]) -> NDArray:
+def counts_and_flips(part: Results, groups: pd.DataFrame) -> tuple[NDArray, NDArray]:
+    """One dataset's `groups`, each as (method and then the whole model, size, group, 4, split)."""
+    names = part.describe(groups["dataset"].iloc[0])["groups"]
     columns = [(name, cell) for name in names for cell in (*CELLS, *FLIPS)]
     table = groups.set_index([*SCENARIO, "split", "group"]).reindex(columns=[*CELLS, *FLIPS])
     wide = table.astype(float).unstack("group").swaplevel(axis=1).reindex(columns=columns)
     keys = [str(number) for number in range(len(columns))]
     (pruned,), (base,) = part.grid(wide.set_axis(keys, axis=1).reset_index(), keys)
     both = np.concatenate([pruned, np.broadcast_to(base, (1, *pruned.shape[1:]))])
-    return both.reshape(*both.shape[:2], len(names), 8, -1)
+    both = both.reshape(*both.shape[:2], len(names), 8, -1)
+    return both[..., :4, :], both[..., 4:, :]
 
 
 def _steps(counts: NDArray, measure: Callable[[NDArray], NDArray]) -> NDArray:

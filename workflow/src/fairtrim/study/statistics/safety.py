@@ -13,8 +13,9 @@ from fairtrim.study.statistics.inference import SplitMean, difference
 from fairtrim.study.statistics.results import SCENARIO, Results, flatten
 from fairtrim.study.statistics.row_errors import DatasetErrors, RowErrors
 
-#: From best to worst. A level has the worst status of its metrics.
-STATUSES = ("safe", "unproven", "undefined", "harmful")
+#: From best to worst. A level has the worst status of its metrics. Only the report says
+#: `unsettled`, of an unproven gap whose noise is larger than its tolerance.
+STATUSES = ("safe", "unsettled", "unproven", "undefined", "harmful")
 GROUP_RATES = ("error_rate", "selection_rate", "tpr", "fpr", "precision")
 
 
@@ -68,7 +69,7 @@ def verdicts(checks: pd.DataFrame) -> pd.DataFrame:
     for (dataset, method), levels in worst_metrics(checks).groupby(SCENARIO[:2], sort=False):
         if (levels["sized_by"] == "budget").all():
             levels = levels[::-1]
-        passed = int((levels["status"] == "safe").cummin().sum())
+        passed = int(levels["status"].isin(STATUSES[:2]).cummin().sum())
         stop = levels.iloc[passed] if passed < len(levels) else {}
         deepest = levels["level"].iloc[passed - 1] if passed else 0
         rows.append([dataset, method, deepest, *map(stop.get, ["level", "metric", "status"])])

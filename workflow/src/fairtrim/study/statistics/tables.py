@@ -7,13 +7,16 @@ import pandas as pd
 
 from fairtrim.rows.attributes import Attribute
 from fairtrim.study.statistics import paired, ranks, safety, summaries
+from fairtrim.study.statistics.curves import curve_tables
+from fairtrim.study.statistics.flips import flips
 from fairtrim.study.statistics.notes import notes
 from fairtrim.study.statistics.pareto import pareto
+from fairtrim.study.statistics.pooled import main, pooled
 from fairtrim.study.statistics.results import Results
 from fairtrim.study.statistics.retraining import retraining
 
 #: The tables that need no range of sizes, and so cover the methods that keep a model whole.
-_AT_ANY_SIZE = ("paired", "safety", "group_changes", "summary")
+_AT_ANY_SIZE = ("paired", "safety", "group_changes", "summary", "flips")
 
 
 def comparison_tables(
@@ -36,6 +39,8 @@ def comparison_tables(
         "direction": summaries.direction,
         "correlations": summaries.correlations,
         "tradeoffs": summaries.tradeoffs,
+        "flips": lambda part: flips(part, results),
+        "pooled": pooled,
     }
     tables: dict[str, pd.DataFrame] = {}
     growing = replace(results, read=lambda name: tables[name] if name in tables else results[name])
@@ -45,4 +50,6 @@ def comparison_tables(
         "composition": summaries.composition(growing),
         "pareto": pareto(growing),
         "notes": notes(growing),
+        "main": main(growing),
+        **curve_tables(growing, tolerances),
     }
