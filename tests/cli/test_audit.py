@@ -160,3 +160,29 @@ def test_help_has_examples_and_loads_nothing_heavy():
         assert "Examples:" in fairtrim(f"{command} --help").stdout
     code = "import sys, fairtrim.cli.main; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("target", ["", "--target repaid"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--score p --favorable-label 0",
+        "--prediction said --positive grant --favorable-label refuse",
+    ],
+)
+def test_an_audit_needs_no_labels(target, flags):
+    table = TABLE.assign(said=np.where(SAID, "grant", "refuse"), repaid=None)
+    table.to_csv("scored.csv", index=False)
+    line = f"audit scored.csv {target} --sensitive sex --json audit.json {flags}"
+    fairtrim(f"{line} --limit adverse_impact_ratio=0.99", status=3)
+    expected = demographic_parity_ratio(SAID, ~SAID, sensitive_features=TABLE["sex"])
+    assert written("audit")["limits"][0]["estimate"]["value"] == pytest.approx(expected)
+    assert "needs the true labels" in refusal(f"{line} --limit accuracy=0.5")
+
+
+def test_those_who_were_declined_and_so_have_no_outcome_count_for_the_ratio():
+    review = audited("--score p", TABLE.assign(repaid=TABLE["repaid"].where(SAID)))
+    whole = audited("--score p")["metrics"]
+    assert review["labelled_rows"] == SAID.sum()
+    for name in ("adverse_impact_ratio", "precision"):
+        assert review["metrics"][name]["model"] == pytest.approx(whole[name]["model"])

@@ -149,3 +149,16 @@ def test_a_top_share_of_a_column_of_scores_is_selected():
     assert score("selection_rate") == 0.1
     assert "--select-top" in refusal(f"{AUDIT} --prediction age --select-top 0.1")
     assert "or else give --model" in refusal(f"{PICKLED} --score p")
+
+
+def test_a_model_is_audited_without_labels_or_with_some():
+    joblib.dump(model := LogisticRegression().fit(NUMBERS, TABLE["repaid"]), "m.pkl")
+    TABLE.assign(repaid=TABLE["repaid"].where(TABLE.index >= 200)).to_csv("loans.csv", index=False)
+    fairtrim(f"{PICKLED} --favorable-label yes")
+    assert score() == pytest.approx(model.score(NUMBERS[200:], TABLE["repaid"][200:]))
+    assert score("selection_rate") == pytest.approx(np.mean(model.predict(NUMBERS) == "yes"))
+    TABLE.drop(columns="repaid").to_csv("loans.csv", index=False)
+    bare = PICKLED.replace("--target repaid", "")
+    fairtrim(f"{bare} --positive no --favorable-label yes")
+    assert score("selection_rate") == pytest.approx(np.mean(model.predict(NUMBERS) == "no"))
+    assert "'maybe'" in refusal(f"{bare} --positive maybe")

@@ -32,7 +32,11 @@ _TASK = Task((0, 1), pos_label=1)
 def run(flags: AuditFlags) -> str | None:
     """Review the predictions, and return the status of the limits."""
     _check_source(flags)
-    spec, limits = dataset_keys(flags), read_limits(flags)
+    spec = dataset_keys(replace(flags, target=flags.target or "no target"))  # a study needs one
+    spec, limits = (
+        {k: v for k, v in spec.items() if k != "target" or flags.target},
+        read_limits(flags),
+    )
     if losses := [each.metric for each in limits if "reference" in LIMITS[each.metric].needs]:
         raise ValueError(f"{losses[0]} compares two models, and an audit has one. Limit accuracy.")
     outputs.check(files := outputs.Files(flags.report, flags.json), [flags.table, flags.model])
@@ -57,7 +61,7 @@ def _check_source(flags: AuditFlags) -> None:
     for key in ("decision_threshold", "select_top"):
         if flags.prediction and getattr(flags, key) is not None:
             raise ValueError(f"--prediction holds decisions already: give `{key}` or it.")
-    if fold(flags.target) in map(fold, columns):
+    if flags.target and fold(flags.target) in map(fold, columns):
         raise ValueError(f"Column {flags.target!r} cannot be both `target` and a prediction.")
 
 
@@ -66,9 +70,12 @@ def _review_of_columns(flags: AuditFlags, spec: Spec, limits: list[Constraint]) 
     given = {key: name for key, name in named.items() if name}
     check_measurable(limits, _TASK, scores="score" in given)
     spec = {**spec, **given, "features": list(given.values())}
-    part = tables.usable_rows(typed_table(tables.cells_of(flags.table, spec), spec), spec)
-    target = targets.positive_or_not([part], spec.get("positive"))
-    columns = {key: _complete(part.table.frame, name) for key, name in given.items()}
+    table = typed_table(tables.cells_of(flags.table, spec), spec)
+    part, positive = tables.usable_rows(table, spec, needs_labels=False), spec.get("positive")
+    columns = {key: _complete(table.frame, name) for key, name in given.items()}
+    # Without labels, --positive and --favorable-label name values of the predictions.
+    naming = part if len(part.target) else replace(part, target=_outcomes_named_by(columns))
+    target = targets.positive_or_not([naming], positive)
     scores = _probabilities(columns["score"]) if flags.score else None
     threshold = None if flags.prediction else spec.get("decision_threshold", 0.5)
     notes: list[str] = []
@@ -77,14 +84,21 @@ def _review_of_columns(flags: AuditFlags, spec: Spec, limits: list[Constraint]) 
     if scores is not None and threshold is not None:
         decisions = reaches(scores, threshold)
     else:
-        decisions, notes = _decisions(columns["prediction"], part.target, spec.get("positive"))
-        notes += _upside_down(columns["prediction"], decisions, target)
+        decisions, notes = _decisions(columns["prediction"], naming.target, positive)
+    labels = np.full(len(decisions), -1)
+    if naming is part:
+        labels, known = target.of_every_row([part]), part.labelled
+        if flags.prediction:
+            notes += _upside_down(columns["prediction"][known], decisions[known], target)
+        notes += target.warnings
 
-    task = replace(
-        _TASK, favorable_label=targets.favorable_class([part], target, flags.favorable_label)
+    favorable = targets.favorable_class([naming], target, flags.favorable_label)
+    task = replace(_TASK, favorable_label=favorable)
+    given_rows = None, None, part.groups, part.weights, tables.units_of([part], spec)
+    rows = Rows.read(
+        task, *given_rows, attributes=flags.attributes, needs_labels=False, n_rows=len(labels)
     )
-    given_rows = target.numbers, part.groups, part.weights, tables.units_of([part], spec)
-    rows = Rows.read(task, None, *given_rows, attributes=flags.attributes, n_rows=len(decisions))
+    rows = replace(rows, labels=labels)
     return build_review(
         Outcomes.of(rows, task, Predictions(decisions.astype(int), scores)),
         rows.attributes,
@@ -100,9 +114,19 @@ def _review_of_columns(flags: AuditFlags, spec: Spec, limits: list[Constraint]) 
             "files": {"table": part.described},
             "arguments": outputs.arguments(flags),
         },
-        warnings=[*part.table.warnings, *target.warnings, *notes],
+        warnings=[*table.warnings, *notes],
         reword=with_flags,
     )
+
+
+def _outcomes_named_by(columns: dict[str, pd.Series]) -> pd.Series:
+    """The predictions, or if there are only scores, 0 and 1: a score is the probability of 1."""
+    if (column := columns.get("prediction")) is None:
+        return pd.Series([0, 1], name=f"the outcome that {columns['score'].name} scores")
+    if _has_shares(column):
+        raise ValueError(f"Column {column.name!r} holds probabilities. Name it with --score.")
+    is_0_1 = kind_of(column) == "number" and column.isin([0, 1]).all()
+    return pd.Series([0, 1], name=column.name) if is_0_1 else column
 
 
 def _complete(frame: pd.DataFrame, name: str) -> pd.Series:

@@ -21,7 +21,7 @@ from fairtrim.reviews.model_facts import model_facts
 def review_of_model(flags: AuditFlags, spec: Spec, limits: list[Constraint]) -> Review:
     """The model decides by its own threshold, unless a flag gives another rule."""
     with collecting_warnings() as caught:
-        start = loaded(flags, spec, Plan("test", {}))
+        start = loaded(flags, spec, Plan("test", {}), needs_labels=False)
         check_measurable(limits, start.task)
         rows = start.rows["test"]
         with joblib.parallel_config("sequential"):  # threads add trees in any order, and move ties

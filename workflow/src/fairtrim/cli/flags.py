@@ -62,8 +62,8 @@ class ReviewFlags(FileFlags):
     table: Annotated[
         Path, typer.Argument(metavar="TABLE", help="CSV or other text, a workbook, or Parquet.")
     ]
-    target: Annotated[str, _flag("COLUMN", "The column that holds the true outcome.")]
     sensitive: Annotated[Texts, _SENSITIVE]
+    target: Annotated[Text, _flag("COLUMN", "The column that holds the true outcome.")] = None
     positive: Annotated[
         Texts,
         _flag("VALUE", "The positive outcome, unless it is 1, true or yes. Or '{above: 50000}'."),
@@ -173,6 +173,8 @@ class ShrinkFlags(ModelFlags):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not self.target:
+            raise ValueError("Name the column that holds the true outcome with --target.")
         if self.model and self.forest:
             raise ValueError("--forest sets up a new forest, and --model gives a fitted one.")
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fairtrim.cli import saved_model, tables, targets
@@ -36,13 +37,15 @@ def loaded(
     check: Callable[[Any], object] = peel,
     *,
     needs_positive: bool = False,
+    needs_labels: bool = True,
 ) -> Original:
     """Load the model, let `check` refuse it, and read the tables."""
     assert flags.model is not None
     say(f"Reading {flags.table}. Rows that {flags.model} was not fitted on give a true review.")
     files = [tables.cells_of(flags.table, spec)]
-    parts, positive = [_usable(files[0], spec)], spec.get("positive")
-    model = read_model_file(flags, files[0], parts[0].target if positive is None else [0, 1])
+    parts, positive = [_usable(files[0], spec, needs_labels)], spec.get("positive")
+    labels = parts[0].target if positive is None else [0, 1]
+    model = read_model_file(flags, files[0], labels if len(labels) else None)
     check(model)
     peeled = peel(model)
     member, task = peeled.members[0], peeled.task
@@ -54,23 +57,28 @@ def loaded(
     if test:
         say(f"Reading {test}")
         files.append(tables.cells_of(test, {**spec, "drop": []}))
-        parts.append(_usable(files[1], spec))
+        parts.append(_usable(files[1], spec, needs_labels))
 
     frames = []
     for cells, part in zip(files, parts, strict=True):
         inputs, notes = _inputs(member, cells, names, is_named, spec)
-        frames.append(inputs.loc[part.target.index])
+        frames.append(inputs.loc[part.table.frame.index])
         saved_model.check_rows(model, _as_taken(frames[-1], is_named), cells.files[0])
         warnings += notes
     X = pd.concat(frames, ignore_index=True)
 
-    if task.kind == "regression":
-        target = targets.amounts(parts, positive)
+    labelled = [part for part in parts if len(part.target)]
+    if not labelled:
+        meaning = getattr(member.estimator, "fairtrim_positive_", None)
+        target = targets.without_labels(task, words or task.classes, positive, meaning)
+    elif task.kind == "regression":
+        target = targets.amounts(labelled, positive)
     elif task.kind == "binary" and (
-        needs_positive or positive is not None or is_evident(parts[0].target)
+        needs_positive or positive is not None or is_evident(labelled[0].target)
     ):
-        target = targets.positive_or_not(parts, positive)
-        rows = _as_taken(frames[0], is_named), parts[0].target, target.numbers[: len(frames[0])]
+        target, first = targets.positive_or_not(labelled, positive), labelled[0].target
+        known = X[np.concatenate([part.labelled for part in parts])][: len(first)]
+        rows = _as_taken(known, is_named), first, target.numbers[: len(first)]
         place, notes = positive_class(model, *rows, positive, target.meaning, words)
         classes = task.classes[1 - place], task.classes[place]
         if task.threshold is not None and task.pos_label != classes[1]:
@@ -81,9 +89,11 @@ def loaded(
         target = replace(target, classes=classes, pos_label=classes[1])
         warnings += notes
     else:
-        target = targets.among_classes(parts, task.classes, positive, words)
+        target = targets.among_classes(labelled, task.classes, positive, words)
         if positive is None and task.pos_label is not None:  # the model's own
-            target = replace(target, meaning=f"{parts[0].target.name} is {spell(task.pos_label)}")
+            target = replace(
+                target, meaning=f"{labelled[0].target.name} is {spell(task.pos_label)}"
+            )
     start = divided(flags, spec, parts, X, target, plan, model, by_position=not is_named)
     if start.facts["sensitive_inputs"] and not flags.sensitive_as_feature:
         warnings.append(
@@ -119,7 +129,7 @@ def _input_names(
             raise ValueError(
                 f"{flags.model} knows its inputs, so `features` and `drop` have no use."
             )
-        if fold(flags.target) in map(fold, taken):
+        if flags.target and fold(flags.target) in map(fold, taken):
             raise ValueError(
                 f"{flags.model} takes the `target` column {flags.target!r} as an input."
             )
@@ -135,10 +145,11 @@ def _input_names(
     return names
 
 
-def _usable(cells: Cells, spec: Spec) -> Usable:
+def _usable(cells: Cells, spec: Spec, needs_labels: bool) -> Usable:
     """Labels and groups are cleaned as always, even in a column that is an input too."""
     columns = list(dict.fromkeys(find_all(columns_with_a_role(spec), cells.frame)))
-    return tables.usable_rows(typed_table(replace(cells, frame=cells.frame[columns]), spec), spec)
+    table = typed_table(replace(cells, frame=cells.frame[columns]), spec)
+    return tables.usable_rows(table, spec, needs_labels)
 
 
 def _inputs(

@@ -63,12 +63,14 @@ def divided(
     every = Rows.read(
         task,
         X.to_numpy() if by_position else X,
-        np.array(target.classes)[target.numbers] if target.classes else target.numbers,
+        None,
         groups if groups.size else None,
         np.concatenate([part.weights for part in parts]),
         None if units is None else units + 1,  # from 0 they could pass for mere row numbers
         attributes=flags.attributes,
+        needs_labels=False,
     )
+    every = replace(every, labels=target.of_every_row(parts))
     rows = roles.assign(every, len(parts[0].table.frame), plan, flags.seed, model)
     facts = {
         "positive": target.meaning,

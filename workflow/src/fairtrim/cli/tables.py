@@ -13,7 +13,7 @@ from fairtrim.common.artifacts import sha256
 from fairtrim.common.messages import listed
 from fairtrim.data.groups import keep_grouped_rows, resolve
 from fairtrim.data.keys import Encoding, Spec, find, fold
-from fairtrim.data.prepare import keep_labelled_rows, unit_numbers
+from fairtrim.data.prepare import keep_filtered_rows, keep_labelled_rows, unit_numbers
 from fairtrim.data.sources import existing
 from fairtrim.data.table import Table
 from fairtrim.data.table_reader import Cells, naming, read_cells
@@ -23,19 +23,25 @@ from fairtrim.rows.columns import as_weights
 
 @dataclass(frozen=True)
 class Usable:
-    """The rows of one file that pass the filter and have a label."""
+    """The rows of one file that pass the filter."""
 
     table: Table
+    #: Of the rows that have a label, which may be none.
     target: pd.Series
     #: One column of names for each sensitive column; missing where the group is unknown.
     groups: pd.DataFrame
     weights: NDArray
 
     @property
+    def labelled(self) -> NDArray:
+        """Whether each row has a label."""
+        return self.table.frame.index.isin(self.target.index)
+
+    @property
     def described(self) -> dict[str, Any]:
         """The file, for the review."""
         (path,), dropped = self.table.files, self.table.dropped
-        rows = len(self.target) + sum(dropped.values())
+        rows = len(self.table.frame) + sum(dropped.values())
         return {"name": path.name, "sha256": sha256(path), "rows_read": rows, "dropped": dropped}
 
 
@@ -44,14 +50,16 @@ def cells_of(path: Path, spec: Spec, encoding: Encoding = ()) -> Cells:
     return read_cells([Path(existing(str(path)))], spec, encoding)
 
 
-def usable_rows(table: Table, spec: Spec) -> Usable:
-    """Drop the other rows from `table`."""
+def usable_rows(table: Table, spec: Spec, needs_labels: bool = True) -> Usable:
+    """Drop the other rows from `table`, and if labels are needed, those without one."""
     with naming(table.files):
-        keep_labelled_rows(table, spec)
+        (keep_labelled_rows if needs_labels else keep_filtered_rows)(table, spec)
         groups = keep_grouped_rows(
             table, resolve(spec.get("sensitive"), table.frame), keep_unknown=True
         )
-        target = table.frame[find(spec["target"], table.frame)]
+        target = pd.Series([], dtype=float)
+        if "target" in spec:
+            target = table.frame[find(spec["target"], table.frame)].dropna()
         return Usable(table, target, groups, _weights(table.frame, spec))
 
 

@@ -15,6 +15,7 @@ from fairtrim.data.keys import fold
 from fairtrim.data.labels import is_evident, labels
 from fairtrim.data.table_reader import naming
 from fairtrim.data.values import describe, distinct, kind_of, meets, spell
+from fairtrim.rows.task import Task
 
 _KINDS = ("binary", "multiclass", "regression")
 #: Whole numbers with more values than this are taken for amounts, not for classes.
@@ -25,7 +26,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 @dataclass(frozen=True)
 class Target:
-    """The labels of the table's rows, and then those of --test."""
+    """The labels that the table's rows have, and then those of --test."""
 
     #: Positions in `classes`, or the values themselves in regression.
     numbers: NDArray
@@ -34,6 +35,29 @@ class Target:
     #: The positive label in words, such as "income > 50000".
     meaning: str | None = None
     warnings: list[str] = field(default_factory=list)
+    #: Where no row has a label: what the flags call each of the classes.
+    words: pd.Series | None = None
+
+    def of_every_row(self, parts: Sequence[Usable]) -> NDArray:
+        """The `numbers`, with −1 or NaN for each row that has no label."""
+        labelled = np.concatenate([part.labelled for part in parts])
+        numbers = np.full(len(labelled), -1 if self.classes else np.nan)
+        numbers[labelled] = self.numbers
+        return numbers
+
+
+def without_labels(task: Task, words: tuple[Any, ...], positive: Any, meaning: Any) -> Target:
+    """A model's classes, of which `positive` may name one. `meaning` is that of its own."""
+    column, label = pd.Series(words, name="the model's prediction"), task.pos_label
+    if positive is not None:
+        named = np.flatnonzero(meets(column, positive, "positive")) if words else []
+        if len(named) != 1:
+            raise ValueError(f"`positive` must name one of the model's classes: {listed(words)}.")
+        label = task.classes[named[0]]
+    if (label := task.settled(pos_label=label).pos_label) is not None:
+        own = meaning if label == 1 else None
+        meaning = own or f"the prediction is {spell(words[task.classes.index(label)])}"
+    return Target(np.zeros(0, int), task.classes, label, meaning, words=column)
 
 
 def positive_or_not(parts: Sequence[Usable], positive: Any) -> Target:
@@ -131,8 +155,12 @@ def favorable_class(parts: Sequence[Usable], target: Target, value: str | None) 
     """The class that stands for this value of the target, if --favorable-label gives one."""
     if value is None:
         return None
-    column = pd.concat([part.target for part in parts])
-    named = np.unique(target.numbers[meets(column, value, "favorable_label")])
+    if target.words is None:
+        column = pd.concat([part.target for part in parts if len(part.target)])
+        numbers = target.numbers
+    else:
+        column, numbers = target.words, np.arange(len(target.words))
+    named = np.unique(numbers[meets(column, value, "favorable_label")])
     if not target.classes or len(named) != 1:
         raise ValueError(
             f"--favorable-label must name one class, as a value of column {column.name!r}: "

@@ -121,13 +121,18 @@ def feature_columns(table: Table, spec: Spec, sensitive: list[str]) -> list[str]
 
 def keep_labelled_rows(table: Table, spec: Spec) -> None:
     """Drop the rows that `where` leaves out, and those without a label."""
+    keep_filtered_rows(table, spec)
+    if not table.unlabelled_are_negative:
+        table.keep(table.frame[find(spec["target"], table.frame)].notna(), "no label")
+
+
+def keep_filtered_rows(table: Table, spec: Spec) -> None:
+    """Drop the rows that `where` leaves out."""
     whole = table.frame
     for name, condition in spec.get("where", {}).items():
         column = whole[find(name, whole)]
         rows = pd.Series(meets(column, condition, "where"), whole.index)[table.frame.index]
         table.keep(rows, f"outside the filter {describe(column, condition)}")
-    if not table.unlabelled_are_negative:
-        table.keep(table.frame[find(spec["target"], whole)].notna(), "no label")
 
 
 def unit_numbers(keys: pd.DataFrame) -> NDArray[np.int64]:
