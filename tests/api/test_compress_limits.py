@@ -124,7 +124,7 @@ def test_without_a_budget_a_looser_limit_gives_a_smaller_model(model):
 
 def test_a_forest_is_not_compared_on_its_own_training_rows():
     forest = RandomForestClassifier(20, random_state=0).fit(X[:6000], Y[:6000])
-    with pytest.warns(UserWarning, match="pass new rows as X_test"):
+    with pytest.warns(UserWarning, match="fitted on the test rows"):
         small = fairtrim.compress(forest, X[:6000], Y[:6000], constraints={"accuracy_loss": 0.01})
     assert small.certificate_.status == "inconclusive"
     assert small.n_nodes_ < 100

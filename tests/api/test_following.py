@@ -321,3 +321,15 @@ def test_directions_are_refused_behind_steps_and_for_three_classes():
         fairtrim.compress(mixed, X[NUMBERS], monotonic_cst={"debt": 1})
     with pytest.raises(ValueError, match="needs one score"):
         fairtrim.compress(light().fit(X, X.age % 3), X, monotonic_cst={"debt": 1})
+
+
+def test_a_frontier_needs_no_labels_and_passes_the_directions_on():
+    model = RandomForestClassifier(10, min_samples_leaf=30, random_state=0).fit(X[NUMBERS], y)
+    given = {"sensitive_features": X_new.age > 45, "max_nodes": [8, 64], "random_state": 0}
+    found = fairtrim.frontier(model, X_new[NUMBERS], monotonic_cst={"debt": 1}, **given)
+    assert found.table["method"].tolist()[1:] == ["compress"] * 2
+    assert found.table["changed_decisions"].iloc[1] > found.table["changed_decisions"].iloc[2] > 0
+    assert found.model(found.smallest({"changed_decisions": 0.3})).monotonic_cst_ == {"debt": 1}
+    assert "changed" in str(found) and found.plot()
+    with pytest.raises(ValueError, match="Pruning needs a label"):
+        fairtrim.frontier(model, X_new[NUMBERS], methods=["greedy", "compress"], **given)

@@ -1,24 +1,41 @@
 """How closely `compress` follows a booster, beside a LightGBM that is distilled from it.
 
-python -m tests.benchmarks.following [agreement forest time]
+python -m tests.benchmarks.following [agreement forest time categories]
 
-FAIRTRIM_BENCH_CACHE names a folder that keeps the sources and the peer's results between runs.
+FAIRTRIM_BENCH_CACHE names a folder that keeps the sources and the peer's results between runs, and
+FAIRTRIM_BENCH_SPLITS asks for fewer than five splits.
 """
 
 import os
+import sys
+import warnings
+from dataclasses import replace
 from functools import cache
 from itertools import product
+from time import process_time
 
 import lightgbm
+import numpy as np
+import pandas as pd
 from joblib import Memory
 from scipy.special import xlogy
+from scipy.stats import spearmanr
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
+from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
+import fairtrim
+from fairtrim.api.compress import compress_path
+from fairtrim.ensemble.contract import Contract
+from fairtrim.ensemble.model_files import as_estimator
+from fairtrim.ensemble.source import read_source
 from tests.benchmarks import tasks
 from tests.benchmarks.compression import LEAVES, RATES
+from tests.benchmarks.tools import show
 
-ROWS, SIZES, SPLITS = 48_000, (256, 1024), 5
+ROWS, SIZES = 48_000, (256, 1024)
+SPLITS, LIBRARIES = int(os.environ.get("FAIRTRIM_BENCH_SPLITS", 5)), ("LightGBM", "XGBoost")
 RISING = ["term_360", "conforming", "debt_to_income_ratio_missing"]
 RISING += ["loan_to_value_ratio_std", "debt_to_income_ratio_std"]
 FALLING = ["loan_amount_std", "no_intro_rate_period_std", "intro_rate_period_std"]
@@ -87,3 +104,110 @@ def peer_scores(name, seed, library, is_monotone):
     model, _ = source(name, seed, library, is_monotone)
     peers = distilled(model, X, signs(name, X, is_monotone), SIZES, seed)
     return [peer.predict(X_test, num_threads=1) for peer in peers]
+
+
+def falls(small, X, directions):
+    """The most that a probability moves against a direction, as one column takes many values."""
+    found, rows = [0], X[:100]
+    for column, direction in directions.items():
+        values = np.unique(np.quantile(X[column], np.linspace(0, 1, 50)))
+        grid = pd.concat([rows] * len(values)).assign(**{column: values.repeat(len(rows))})
+        scores = small.predict_proba(grid)[:, 1].reshape(len(values), -1)
+        found.append((-direction * np.diff(scores, axis=0)).max())
+    return max(found)
+
+
+def one_source(name, seed, library, is_monotone):
+    (X, X_test, _, y_test), threshold = split(name, seed), THRESHOLDS.get(name)
+    model, wanted = source(name, seed, library, is_monotone)
+    options = {"decision_threshold": threshold, "progress": False}
+
+    def changed(scores):
+        return 100 * ((scores >= (threshold or 0.5)) != (wanted >= (threshold or 0.5))).mean()
+
+    path = compress_path(model, X, max_nodes=SIZES, **options)
+    peers = peer_scores(name, seed, library, is_monotone)
+    for size, small, peer in zip(SIZES, path, peers, strict=True):
+        scores = small.predict_proba(X_test)[:, 1]
+        row = {"table": name, "library": library, "monotone": is_monotone, "nodes": size}
+        row |= {"changed": changed(scores), "peer": changed(peer)}
+        row |= {"rank": spearmanr(scores, wanted)[0], "peer_rank": spearmanr(peer, wanted)[0]}
+        row |= {"auc": roc_auc_score(y_test, scores), "source_auc": roc_auc_score(y_test, wanted)}
+        if is_monotone:
+            row["falls"] = falls(small, X_test, DIRECTIONS[name])
+        if is_monotone and size == SIZES[0]:
+            trees = replace(read_source(model, X).tree_model, contract=Contract())
+            free = fairtrim.compress(as_estimator(trees), X, max_nodes=size, **options)
+            row["auc_cost"] = roc_auc_score(y_test, free.predict_proba(X_test)[:, 1]) - row["auc"]
+        yield row | {"seed": seed}
+
+
+def agreement():
+    cases = product(DIRECTIONS, range(SPLITS), LIBRARIES, (False, True))
+    rows = [row for case in cases for row in one_source(*case)]
+    means = tasks.print_means(rows, ["table", "library", "monotone", "nodes"])
+    print(means.groupby(["table", "nodes"], sort=False).mean().round(4).to_string())
+    ratios = means["changed"] / means["peer"]
+    for size, own in ratios.groupby("nodes"):
+        show(f"{size} nodes: changed decisions over the peer's, on average", own.mean(), 0.7)
+    show("The same, at worst", ratios.max(), 1)
+    hmda = means.loc["hmda", :, True, SIZES[0]]
+    show("Monotone HMDA: changed decisions, the worse library", hmda["changed"].max(), 1, "%")
+    show("  a thousand times 1 less the rank correlation", 1000 * (1 - hmda["rank"].min()), 5)
+    show("The largest move against a direction", means["falls"].max(), 0)
+    show("The cost of monotonicity, at worst", 1000 * means["auc_cost"].max(), 2, "AUC points/1000")
+
+
+def cpu_time(function, *args, **options):
+    start = process_time()
+    result = function(*args, **options)
+    return process_time() - start, result
+
+
+def forest():
+    rows = []
+    for name, seed in product(DIRECTIONS, range(SPLITS)):
+        X, X_test, y, y_test = split(name, seed)
+        model = tasks.forest(y, seed).fit(X, y)
+        said = model.predict(X_test)
+        row = {"table": name, "seed": seed, "forest": (said == y_test).mean()}
+        for follow in ("model", "labels"):
+            seconds, small = cpu_time(fairtrim.compress, model, X, y, follow=follow, progress=False)
+            row |= {follow: small.score(X_test, y_test), f"{follow}_s": seconds}
+            row[f"{follow}_changed"] = (small.predict(X_test) != said).mean()
+        rows.append(row)
+    means = tasks.print_means(rows, ["table"])
+    behind = (means["labels"] - means["model"]).max()
+    show("Following a forest: accuracy behind the labels', at worst", 100 * behind, 0.3, "points")
+    show("  and its time over theirs", (means["model_s"] / means["labels_s"]).mean(), 1)
+
+
+def time():
+    for name in DIRECTIONS:
+        (X, *_), (model, _) = split(name, 0), source(name, 0, "LightGBM", True)
+        theirs, _ = cpu_time(distilled, model, X, signs(name, X, True), SIZES[:1], 0)
+        asked = {"decision_threshold": THRESHOLDS.get(name), "progress": False}
+        ours, _ = cpu_time(fairtrim.compress, model, X, max_nodes=SIZES[0], **asked)
+        show(f"{name}, monotone: {ours:.1f} s over the peer's {theirs:.1f} s", ours / theirs, 1)
+
+
+def categories():
+    """Made-up rows, with one column of many categories."""
+    rng, seconds = np.random.default_rng(0), []
+    for count in (2000, 20_000):
+        codes = rng.integers(count, size=60_000)
+        X = pd.DataFrame({"code": pd.Categorical(codes), "amount": rng.normal(size=len(codes))})
+        y = (rng.normal(size=count)[codes] + X["amount"] > 0).to_numpy(int)
+        model = tasks.booster(y, n_estimators=30, min_data_per_group=1, cat_smooth=1).fit(X, y)
+        seconds.append(cpu_time(fairtrim.compress, model, X, progress=False)[0])
+    show(f"Ten times the categories, from {seconds[0]:.1f} s", seconds[1] / seconds[0], 10, "times")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    parts = {f.__name__: f for f in (agreement, forest, time, categories)}
+    with threadpool_limits(1):
+        X, y = table("compas")
+        fairtrim.CompressedClassifier(tasks.forest(y, 0)).fit(X[:500], y[:500])  # compiles
+        for part in sys.argv[1:] or parts:
+            parts[part]()

@@ -1,7 +1,7 @@
 """`frontier`: what each method and size costs in accuracy and gaps, on unseen rows."""
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairtrim.api.arguments import as_seed
-from fairtrim.api.frontier_candidates import FrontierCandidates, divide_methods
+from fairtrim.api.frontier_candidates import FrontierCandidates, divide_methods, why_not_pruned
 from fairtrim.api.frontier_result import Frontier, ScoredRows, watched
 from fairtrim.api.predictions import decided
 from fairtrim.api.pruning import Pruners
@@ -34,7 +34,7 @@ from fairtrim.rows.task import Task
 def frontier(
     forest: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     sensitive_features: Any,
     attributes: str = FRONTIER.attributes,
@@ -44,6 +44,9 @@ def frontier(
     n_trees: int | Iterable[int] | None = None,
     max_nodes: int | Iterable[int] | None = None,
     max_bytes: int | Iterable[int] | None = None,
+    follow: str = "model",
+    monotonic_cst: Any = None,
+    interaction_cst: Any = None,
     sample_weight: Any = None,
     units: Any = None,
     test_size: float = FRONTIER.test_size,
@@ -67,7 +70,7 @@ def frontier(
     forest : estimator or Booster
         A fitted tree model. One that `prune` does not take is only compressed.
     X, y, sensitive_features : table and array-like
-        Rows that the model was not fitted on.
+        Rows that the model was not fitted on. Unless all have a label, it is only compressed.
     attributes : {"crossed", "each", "both"}
         With several attributes a gap's column holds the worst, and each has columns of its own,
         such as ``adverse_impact_ratio[race]``.
@@ -81,6 +84,8 @@ def frontier(
         method that chooses its size they are ceilings, and the table has the sizes that it chose.
     max_nodes, max_bytes : int or list of int, optional
         The compressed sizes, in one of the two units. By default 32, 64, ... 1,024 nodes.
+    follow, monotonic_cst, interaction_cst
+        As in `compress`. Pruning cannot keep the last two, so they leave only compression.
     test_size : float
         The share of each label and group that is set aside for the scores.
     X_test, y_test, sensitive_features_test, sample_weight_test, units_test : optional
@@ -127,7 +132,8 @@ def frontier(
     if sensitive_features is None:
         raise TypeError("sensitive_features must hold each row's group, not None.")
     given = X, y, sensitive_features, sample_weight, units
-    rows, seed = read_rows(forest, task, *given, attributes=attributes), as_seed(random_state)
+    rows = read_rows(forest, task, *given, attributes=attributes, needs_labels=False)
+    seed = as_seed(random_state)
     given = X_test, y_test, sensitive_features_test, sample_weight_test, units_test
     test = read_test_rows(rows, task, given, attributes)
     rows, test = divided(forest, rows, test, test_size, seed)
@@ -151,6 +157,11 @@ def frontier(
         max_rows=max_rows,
         seed=seed,
         select_top=select_top,
+        following={
+            "follow": follow,
+            "monotonic_cst": monotonic_cst,
+            "interaction_cst": interaction_cst,
+        },
     )
     for warning in found.warnings:
         warnings.warn(warning, stacklevel=2)
@@ -172,19 +183,22 @@ def explore(
     budgets: Sequence[Budget] = (),
     attributes: str = FRONTIER.attributes,
     select_top: float | None = None,
+    following: Mapping[str, Any] | None = None,
     to_certify: bool = True,
     progress: Callable[[list[Any]], Iterable[Any]] = iter,
 ) -> Frontier:
     """The frontier of rows that are already divided.
 
     `to_certify` says whether the limits will be judged at a confidence, and not by their estimates.
+    `following` has the arguments that every compression gets, unless its own options differ.
     """
     if task.kind == "multiclass":
         positive_label(task.classes, task.pos_label)
-    check_measurable(constraints, task)
+    check_measurable(constraints, task, labels=bool(test.labelled.any()))
     limited = [attribute for _, attribute in pair(constraints, test.attributes) if attribute]
     bounds = by_column(constraints)
-    pruners, compressors = divide_methods(methods, model, constraints, bool(budgets))
+    obstacle = why_not_pruned(rows, following or {})
+    pruners, compressors = divide_methods(methods, model, constraints, bool(budgets), obstacle)
     if hasattr(model, "predict_proba"):
         model = with_threshold(model, task.threshold, task.pos_label)
 
@@ -194,7 +208,7 @@ def explore(
         made.prune(pruners, n_trees, to_certify, progress)
     size = f"n_{budgets[0].unit}" if budgets else "n_nodes" if compressors else "n_trees"
     if compressors:
-        made.compress(compressors, budgets)
+        made.compress(compressors, budgets, following or {})
     if size == "n_bytes":
         made.count_bytes()
 

@@ -120,7 +120,9 @@ class FrontierCandidates:
             )
         ]
 
-    def compress(self, methods: Methods, budgets: Sequence[Budget]) -> None:
+    def compress(
+        self, methods: Methods, budgets: Sequence[Budget], following: Mapping[str, Any]
+    ) -> None:
         """Add each of `compress`'s settings at each budget."""
         source = read_source(self.original, self.rows.table)
         if not self.records:
@@ -144,6 +146,7 @@ class FrontierCandidates:
                 "max_rows": self.max_rows,
                 "random_state": self.seed,
                 "confidence": confidence,
+                **following,
             } | {key: value for key, value in self.methods[label].items() if key != "method"}
             test = self.test if given.get("constraints") else None
             with warnings.catch_warnings(action="ignore", category=UnmetBoundsWarning):
@@ -188,12 +191,24 @@ class FrontierCandidates:
         self.predictions.append(predictions_of(model, self.test.X, task.threshold, task.pos_label))
 
 
+def why_not_pruned(rows: Rows, following: Mapping[str, Any]) -> str | None:
+    """What only compression can do, if any of it is asked for."""
+    for name in ("monotonic_cst", "interaction_cst"):
+        if following.get(name) is not None:
+            return f"Pruning cannot keep {name}"
+    return None if rows.labelled.all() else "Pruning needs a label for every row"
+
+
 def divide_methods(
-    methods: Any, original: Any, constraints: Sequence[Constraint], has_budgets: bool
+    methods: Any,
+    original: Any,
+    constraints: Sequence[Constraint],
+    has_budgets: bool,
+    obstacle: str | None,
 ) -> tuple[Any, Methods]:
     """The pruners as `read_methods` takes them, or None, and the settings of `compress`."""
     if methods is None:
-        if not _can_prune(original):
+        if obstacle or not _can_prune(original):
             return None, {COMPRESS: {}}
         methods = {name: {} for name in _PRUNERS} | ({COMPRESS: {}} if has_budgets else {})
         if any(each.is_gap for each in constraints):
@@ -213,6 +228,8 @@ def divide_methods(
             "max_nodes and max_bytes are for the method 'compress'. Add it to methods."
         )
     pruners = None if compressors and not pruners else pruners
+    if obstacle and pruners is not None:
+        raise ValueError(f"{obstacle}. Leave only 'compress' in methods.")
     if BASE in [*compressors, *(() if pruners is None else read_methods(pruners))]:
         raise ValueError(f"The label {BASE!r} is reserved for the unpruned forest.")
     return pruners, compressors

@@ -214,6 +214,7 @@ class Frontier:
 
 
 def watched(table: pd.DataFrame, limits: Iterable[str]) -> list[str]:
-    """The score and the gaps that decide the Pareto set."""
+    """The score and the gaps that decide the Pareto set. Without labels, agreement is the score."""
     gaps = [name for name in limits if "groups" in LIMITS[name.partition("[")[0]].needs]
-    return [name for name in ("accuracy", "rmse", *(gaps or _USUAL_GAPS)) if name in table]
+    scores = ("accuracy",) if "accuracy" in table else ("rmse", "changed_decisions")
+    return [name for name in (*scores, *(gaps or _USUAL_GAPS)) if name in table]
