@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Run a command beside a real one-node SLURM cluster with accounting: cluster.sh STATE_DIR COMMAND...
+# Run a command beside a real two-node SLURM cluster with accounting: cluster.sh STATE_DIR COMMAND...
 # It needs root. The daemons live in private mount, network and process namespaces, so they see no
 # network but their own loopback, leave /etc/slurm alone, and end when the command does.
+# Creating the file $KILL_NODE_TWO ends that node and all its processes at once, as a power cut would.
 set -euo pipefail
 if [ $$ != 1 ]; then
   exec unshare --mount --net --pid --fork --kill-child --mount-proc bash "$0" "$@"
@@ -10,7 +11,7 @@ D=$1 H=$(hostname -s)
 shift
 ip link set lo up
 ip address add 127.0.0.2/8 dev lo
-mkdir -p "$D"/{etc,state,spool,db} /etc/slurm
+mkdir -p "$D"/{etc,state,spool/one,spool/two,db} /etc/slurm
 mount --bind "$D/etc" /etc/slurm
 mknod "$D/gpu0" c 1 3 # enough to be scheduled; no job computes on it
 head -c 1024 /dev/urandom >"$D/munge.key"
@@ -23,9 +24,9 @@ SlurmUser=root
 AuthType=auth/munge
 AuthInfo=socket=$D/munge.sock
 StateSaveLocation=$D/state
-SlurmdSpoolDir=$D/spool
+SlurmdSpoolDir=$D/spool/%n
 SlurmctldPidFile=$D/slurmctld.pid
-SlurmdPidFile=$D/slurmd.pid
+SlurmdPidFile=$D/slurmd-%n.pid
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
@@ -37,10 +38,12 @@ SelectTypeParameters=CR_Core_Memory
 SchedulerParameters=batch_sched_delay=0
 SlurmdParameters=config_overrides
 ReturnToService=2
+SlurmdTimeout=20
 GresTypes=gpu
-NodeName=$H NodeAddr=127.0.0.1 CPUs=2 RealMemory=16000 Gres=gpu:1
-PartitionName=cpu Nodes=$H Default=YES MaxTime=INFINITE State=UP
-PartitionName=gpu Nodes=$H MaxTime=INFINITE State=UP
+NodeName=one NodeHostname=$H NodeAddr=127.0.0.1 Port=17001 CPUs=1 RealMemory=16000 Gres=gpu:1
+NodeName=two NodeHostname=$H NodeAddr=127.0.0.1 Port=17002 CPUs=1 RealMemory=16000
+PartitionName=cpu Nodes=one,two Default=YES MaxTime=INFINITE State=UP
+PartitionName=gpu Nodes=one MaxTime=INFINITE State=UP
 AccountingStorageType=accounting_storage/slurmdbd
 AccountingStorageHost=127.0.0.1
 AccountingStoragePass=$D/munge.sock
@@ -58,7 +61,7 @@ StorageType=accounting_storage/mysql
 StorageHost=127.0.0.1
 StorageUser=root
 EOF
-echo "Name=gpu File=$D/gpu0" >/etc/slurm/gres.conf
+echo "NodeName=one Name=gpu File=$D/gpu0" >/etc/slurm/gres.conf
 echo "CgroupPlugin=cgroup/v1" >/etc/slurm/cgroup.conf
 chmod 600 /etc/slurm/slurmdbd.conf "$D/munge.key"
 
@@ -69,7 +72,7 @@ await() {
   tail -n 20 "$D"/*.log >&2
   exit 1
 }
-is_idle() { sinfo --noheader --format=%t | grep -qx idle; }
+is_idle() { [ "$(sinfo --noheader --partition=cpu --format=%t)" = idle ]; }
 
 start munged --foreground --force --key-file="$D/munge.key" --socket="$D/munge.sock" \
   --pid-file="$D/munged.pid" --seed-file="$D/munge.seed"
@@ -80,7 +83,10 @@ await mariadb-admin --no-defaults --socket="$D/db.sock" ping
 start slurmdbd -D
 await sacctmgr --noheader list cluster
 start slurmctld -D
-start slurmd -D
+start slurmd -D -N one
+start unshare --pid --fork --kill-child --mount-proc slurmd -D -N two
+export KILL_NODE_TWO=$D/kill-node-two
+(two=$!; until [ -e "$KILL_NODE_TWO" ]; do sleep 0.2; done; kill -9 "$two") &
 await is_idle
 sacctmgr --immediate add account research >/dev/null
 sacctmgr --immediate add user root account=research >/dev/null
@@ -88,5 +94,5 @@ sacctmgr --immediate add user root account=research >/dev/null
 status=0
 "$@" || status=$?
 sacct --allocations --noheader --parsable2 --starttime=now-1day \
-  --format=JobIDRaw,State,Account,Partition,ReqTRES,TimelimitRaw,Comment%200 >"$D/jobs.txt"
+  --format=JobIDRaw,State,Account,Partition,ReqTRES,TimelimitRaw,Comment%200,NodeList >"$D/jobs.txt"
 exit $status

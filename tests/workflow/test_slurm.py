@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from tests.study.jobs import Jobs
 from tests.workflow.study import CONFIG, MINE, Study
 
 pytestmark = pytest.mark.slurm
@@ -24,7 +25,7 @@ def on_a_cluster(study, *arguments, fails=False, environment=()):
     with tempfile.TemporaryDirectory() as state:  # a socket's path must be short
         prefix = ["bash", Path(__file__).with_name("cluster.sh"), state, "env", *environment]
         output = study.snakemake(*arguments, "--profile", "slurm", prefix=prefix, fails=fails)
-        names = ["id", "state", "account", "partition", "asked", "minutes", "comment"]
+        names = ["id", "state", "account", "partition", "asked", "minutes", "comment", "node"]
         return output, pd.read_csv(Path(state, "jobs.txt"), sep="|", names=names, dtype={"id": str})
 
 
@@ -71,6 +72,37 @@ def test_a_study_on_the_cluster_equals_a_local_one(tmp_path):
     assert (submitted["slurm_max_rss_mb"] > 0).all()
     own = submitted[submitted["asked"].str.contains("mem=777M")]
     assert own[["rule", "method"]].to_numpy().tolist() == [["prune", MINE]]
+
+
+POWER_CUT = """
+import os, time
+from pathlib import Path
+from sklearn.tree import DecisionTreeClassifier
+
+def fit(X, y, budget, study):
+    if node := os.environ.get("SLURMD_NODENAME"):
+        switch = Path(os.environ["KILL_NODE_TWO"])
+        if node == "two":
+            switch.touch()
+            time.sleep(600)
+        while not switch.exists():  # so that the other budget's job goes to that node
+            time.sleep(0.2)
+    return DecisionTreeClassifier(max_leaf_nodes=budget // 2, random_state=study.seed).fit(X, y)
+"""
+
+
+def test_a_study_ends_with_the_same_numbers_when_one_of_two_nodes_dies(tmp_path, monkeypatch):
+    keys = {"splits": {"repeats": 1}, "levels": [], "budgets": [10, 20], "export": []}
+    study = Study(tmp_path, **SMALL | keys | {"methods": {"cut": {"method": "cut.py"}}})
+    (tmp_path / "cut.py").write_text(POWER_CUT)
+    output, jobs = on_a_cluster(study, *study.tables("metrics"))
+    (lost,) = jobs[jobs["state"] != "COMPLETED"].itertuples()
+    assert (lost.state, lost.node) == ("NODE_FAIL", "two"), output
+    assert jobs.loc[jobs["comment"] == lost.comment, "node"].tolist() == ["two", "one"]
+    monkeypatch.chdir(tmp_path)
+    pd.testing.assert_frame_equal(
+        study.read("metrics"), Jobs(study.config).fit().prune().read("metrics")
+    )
 
 
 def test_a_path_that_the_shell_would_expand_is_refused_before_any_job(tmp_path):
