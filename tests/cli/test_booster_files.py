@@ -1,5 +1,8 @@
 """--model with a booster's file: what the flags must say, and tables as people save them."""
 
+import unicodedata
+from pathlib import Path
+
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
@@ -85,6 +88,25 @@ def test_numbers_in_any_form_beside_lightgbms_categories(ordered):
     write(X.assign(age=X.age.map("{:,}".format)), Y, na_rep="#DIV/0!")
     assert accuracy() == model.score(X, Y)
     write(X, Y, sep=";", decimal=",")
+    assert accuracy() == model.score(X, Y)
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost", "catboost"])
+def test_a_table_that_spells_the_header_and_the_categories_otherwise(library):
+    X = TEXT.assign(job=TEXT.job.fillna("Köchin"), zone=TEXT.zone * 10)
+    X = X.astype({"job": "category", "zone": "category"})
+    if library == "catboost":
+        model = CatBoostClassifier(
+            9, cat_features=["job", "zone"], verbose=0, allow_writing_files=False
+        )
+    elif library == "xgboost":
+        model = xgb.XGBClassifier(n_estimators=5, enable_categorical=True, n_jobs=1)
+    else:
+        model = lgb.LGBMClassifier(**LIGHT)
+    getattr(model.fit(X, Y), "booster_", model).save_model("m.ubj")
+    Path("m.ubj").rename("m")
+    job = X.job.map(lambda text: f" {unicodedata.normalize('NFD', text)}")
+    write(X.assign(job=job, zone=X.zone.map("{:,}".format)).rename(columns=str.upper), Y)
     assert accuracy() == model.score(X, Y)
 
 

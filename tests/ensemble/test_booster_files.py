@@ -116,3 +116,15 @@ def test_a_file_as_an_editor_on_windows_saves_it(tmp_path, name):
         data = json.dumps(json.loads(data), indent=2).encode()
     found, _ = scores_of(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"), name, tmp_path)
     np.testing.assert_array_equal(found, scores_of(FILES[name], name, tmp_path)[0])
+
+
+def test_names_that_xgboost_cut_off_come_from_the_table_or_are_asked_for(tmp_path):
+    """Its last town has two characters, and only a part of the first is in the file."""
+    (path := tmp_path / "model").write_bytes(FILES["xgboost-3.3.0/categories.ubj"])
+    text = ROWS.astype({"town": str})
+    loaded = load_booster(path, text.replace({"Köln": "Ulm", "Bonn": "Ay"}))
+    assert loaded.tree_model_.inputs.columns[3].categories == ("Bonn", "Köln", "Oslo", "東京")
+    with pytest.raises(ValueError, match="all the categories that it had"):
+        load_booster(path, text.replace("東京", "Ay"))
+    path.write_bytes(FILES["xgboost-3.4.1/categories.ubj"])
+    assert load_booster(path).tree_model_.inputs.columns[3].categories[-1] == "東京"

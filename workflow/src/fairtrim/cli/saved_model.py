@@ -1,5 +1,6 @@
 """A user's saved model: its inputs, and the values that it knows."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import _safe_indexing
 
+from fairtrim.data.keys import fold, tidy
 from fairtrim.data.model_inputs import is_whole_number
 from fairtrim.data.table_reader import Cells
 from fairtrim.ensemble.adapters import catboost, lightgbm, xgboost
@@ -22,6 +24,8 @@ from fairtrim.ensemble.source import own_scores
 from fairtrim.ensemble.wrappers import Member
 from fairtrim.rows.task import Task
 
+#: As a spreadsheet may write it, but without leading zeros.
+_WHOLE_NUMBER = r"(0|-?[1-9]\d{0,2}([,. ']?\d{3})*)([.,]0{1,2})?"
 _CHECKED_ROWS = 2000
 #: What a model's steps raise for rows that they cannot take.
 _BAD_ROWS = (ValueError, TypeError, KeyError, AttributeError)
@@ -69,13 +73,17 @@ def written_categories(member: Member, cells: Cells) -> Known:
         if (name := sources[place]) is None:
             continue
         texts = [cell for cell in cells.frame[name].unique().tolist() if isinstance(cell, str)]
-        if all(map(is_whole_number, texts)) or set(texts) <= {"True", "False"}:
+        spellings = (
+            s for text in map(tidy, texts) for s in (text, text.lower(), text.title(), text.upper())
+        )
+        stored = saved.stored_among(place, list(dict.fromkeys([*texts, *spellings, "nan"])))
+        are_numbers = all(re.fullmatch(_WHOLE_NUMBER, tidy(text)) for text in texts)
+        if (are_numbers and all(map(is_whole_number, stored))) or set(texts) <= {"True", "False"}:
             continue
-        stored = saved.stored_among(place, [*texts, "nan"])
-        if saved.knows(place, texts) is None:  # so any text may be one
-            is_number = pd.to_numeric(pd.Series(texts), errors="coerce").notna().all()
-            stored += [text for text in texts if text and (stored or not is_number)]
-        known[name] = list(dict.fromkeys(stored))
+        if saved.knows(place, texts) is None:  # then any text may be a category, if none is like it
+            respelled = {fold(value) for value in stored if value not in texts}
+            stored += [t for t in texts if t and t not in stored and fold(t) not in respelled]
+        known[name] = stored
     return known
 
 

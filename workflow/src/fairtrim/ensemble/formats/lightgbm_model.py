@@ -17,6 +17,7 @@ from fairtrim.data.keys import fold
 from fairtrim.data.values import spell
 from fairtrim.ensemble.assembly import ParsedTree, assemble, recoded, set_bits, tested_codes
 from fairtrim.ensemble.contract import Contract, as_groups, declared, shown_by
+from fairtrim.ensemble.formats.columns import columns_called
 from fairtrim.ensemble.formats.errors import UnclearModelError, UnsupportedModelError
 from fairtrim.ensemble.inputs import NEARLY_ZERO, Inputs, plain_inputs
 from fairtrim.ensemble.tree_ensemble import Link, TreeEnsemble
@@ -165,8 +166,13 @@ class LightGBMModel:
     def _inputs(self, X: Any) -> Inputs:
         if self.names == [f"Column_{place}" for place in range(len(self.names))]:
             return plain_inputs(len(self.names), finite=False)
-        spelled = {str(name).replace(" ", "_"): name for name in getattr(X, "columns", ())}
-        names = [spelled.get(name, name) for name in self.names]
+        names = list(self.names)
+        for place, column in columns_called(names, X).items():  # which underscores were spaces
+            given = str(column.name)
+            if given.replace(" ", "_") == names[place] or {" ", "_"} <= set(given):
+                names[place] = given
+            elif "_" not in given:
+                names[place] = names[place].replace("_", " ")
         return plain_inputs(len(names), names, finite=False)
 
     def _codes(self) -> dict[int, NDArray]:
@@ -189,8 +195,7 @@ class LightGBMModel:
         lists = json.loads(saved) if found else None
         if not lists:
             return {}
-        given = {str(name): own for name, own in X.items()} if isinstance(X, pd.DataFrame) else {}
-        columns = {p: given[c.name] for p, c in enumerate(inputs.columns) if c.name in given}
+        columns = columns_called([column.name for column in inputs.columns], X)
         typed = [p for p, own in columns.items() if isinstance(own.dtype, pd.CategoricalDtype)]
         if len(typed) == len(lists):
             return dict(zip(typed, lists, strict=True))

@@ -11,8 +11,10 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import logit
 
+from fairtrim.data.keys import fold, tidy
 from fairtrim.ensemble.assembly import ParsedTree, assemble, recoded, tested_codes
 from fairtrim.ensemble.contract import Contract, shown_by
+from fairtrim.ensemble.formats.columns import columns_called
 from fairtrim.ensemble.formats.errors import UnclearModelError, UnsupportedModelError
 from fairtrim.ensemble.inputs import Column, plain_inputs
 from fairtrim.ensemble.tree_ensemble import Link
@@ -164,8 +166,7 @@ class XGBoostModel:
 
     def _categories(self, place: int, name: str, X: Any) -> list[Any]:
         """A column's pandas categories in the order of their codes; none if it comes as codes."""
-        is_frame = isinstance(X, pd.DataFrame)
-        column = {str(key): own for key, own in X.items()}.get(name) if is_frame else None
+        column = columns_called([name], X).get(0)
         is_typed = column is not None and isinstance(column.dtype, pd.CategoricalDtype)
         given = column.cat.categories.tolist() if is_typed else []  # type: ignore[union-attr]
         stored = (self.forest.get("cats", {}).get("enc") or {place: {"values": []}})[place]
@@ -175,21 +176,36 @@ class XGBoostModel:
             return np.asarray(stored["values"]).tolist()
         text = np.asarray(stored["values"]).astype(np.uint8).tobytes()
         offsets = np.asarray(stored["offsets"]).tolist()
-        # Before 3.4, XGBoost cuts the names' bytes by their lengths in characters.
-        if not given and column is not None:
-            given = sorted(set(column.dropna()) - {""}, key=str)
-        given = [str(category) for category in given]
-        lengths = np.cumsum([0, *map(len, given)]).tolist()
-        if lengths == offsets and "".join(given).encode().startswith(text):
-            return given
-        if text.isascii() or self.version >= (3, 4):
+        if self.version >= (3, 4):
             return [text[start:end].decode() for start, end in pairwise(offsets)]
-        if X is not None and not is_frame:  # an array holds the codes
+        found = given if is_typed or column is None else sorted(set(column.dropna().map(str)))
+        if names := _restored(text, offsets, list(map(str, found)), is_typed):
+            return names
+        if X is not None and not isinstance(X, pd.DataFrame):  # an array holds the codes
             return []
         raise UnclearModelError(
-            f"XGBoost before 3.4 does not store names outside ASCII intact, and column {name!r} "
-            "has some. Give that column all the categories that it had in fitting."
+            f"XGBoost before 3.4 loses the last categories of a column that has names outside "
+            f"ASCII, as {name!r} does. Give that column all the categories that it had in fitting."
         )
+
+
+def _restored(text: bytes, offsets: list[int], found: list[str], is_ordered: bool) -> list[str]:
+    """The names in a text that was cut off after as many bytes as they have characters.
+
+    Those that are lost are taken from the values `found` in a table, if just one choice fits.
+    """
+    start = text.decode(errors="ignore")
+    whole = [start[first:end] for first, end in pairwise(offsets) if end <= len(start)]
+    lengths, known = np.diff(offsets)[len(whole) :].tolist(), set(map(fold, whole))
+    if not is_ordered and whole != sorted(whole) and len(set(lengths)) < len(lengths):
+        return []
+    for values in (found, list(dict.fromkeys(map(tidy, found)))):
+        rest = [v for v in values if len(v) in lengths and fold(v) not in known]
+        if len(lengths) == 1:
+            rest = [v for v in rest if "".join([*whole, v]).encode().startswith(text)]
+        if list(map(len, rest)) == lengths and "".join(whole + rest).encode().startswith(text):
+            return whole + rest
+    return []
 
 
 def n_classes(learner: Mapping[str, Any]) -> int:
