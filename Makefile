@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: install run test test-slurm test-install test-floors compile lint docs bench
+.PHONY: install run test test-slurm test-install test-floors test-newest compile lint docs bench
 
 install: $(READY)
 
@@ -26,15 +26,26 @@ test-slurm: install
 test-install: install
 	$(BIN)/python -m pytest -m install
 
-# The oldest versions that pyproject.toml allows, in an environment of their own.
+# The oldest versions that pyproject.toml allows, and the newest, each in an environment of its own.
 FLOORS := build/floors
-FLOOR_TESTS ?= tests/api tests/cli tests/data tests/study tests/workflow/test_study.py
-test-floors: install
+FLOOR_TESTS ?= tests/api tests/cli tests/compression tests/data tests/ensemble tests/export \
+	tests/forest tests/study tests/workflow/test_study.py
+test-floors: install test-newest
 	$(BIN)/uv venv --clear --python $(BIN)/python $(FLOORS)
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra onnx --resolution lowest-direct \
 		--python $(FLOORS) --upgrade --output-file $(FLOORS)/floors.txt
 	$(BIN)/uv pip install --python $(FLOORS) --constraint $(FLOORS)/floors.txt --editable '.[dev,onnx]'
 	$(FLOORS)/bin/python -m pytest $(FLOOR_TESTS)
+
+# A version, which uv finds or downloads, or a path. CatBoost has no wheel for a later one.
+NEWEST_PYTHON ?= 3.14
+NEWEST := build/newest
+NEWEST_TESTS ?= tests/cli/test_audit_model.py tests/cli/test_booster_files.py \
+	tests/cli/test_compress.py tests/compression tests/ensemble tests/export
+test-newest: install
+	$(BIN)/uv venv --clear --python $(NEWEST_PYTHON) $(NEWEST)
+	$(BIN)/uv pip install --python $(NEWEST) --upgrade --editable '.[dev,onnx]'
+	$(NEWEST)/bin/python -m pytest $(NEWEST_TESTS)
 
 # Python's bytecode, and Numba's kernels, which are otherwise compiled on first use.
 compile: install
@@ -56,7 +67,7 @@ lint: install
 # The study's benchmark runs the first release too, which drew with this.
 FIRST_RELEASE_NEEDS := plotly==7.3.0
 # One of them: make bench BENCH=pruning
-BENCH ?= compression compression_cost prediction bounds certificate \
+BENCH ?= compression compression_cost first_call prediction bounds certificate \
 	pruning catalogue variants fair memory anova acs representative study
 bench: install
 	$(BIN)/python -m pip install --quiet $(FIRST_RELEASE_NEEDS)

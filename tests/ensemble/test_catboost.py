@@ -171,10 +171,15 @@ def test_wrappers_and_the_bare_class():
 def test_a_model_without_trees_is_compressed_by_its_scores(kind):
     (X, signal), new = table(n_rows=3000), table(1)[0]
     X.loc[7, "job"] = "rare"
-    model = fitted(kind, X, signal, cat_features=CATEGORIES, **COMBINED)
-    small = fairtrim.compress(model, X, target(signal, kind), max_nodes=200)
+    settings = {"cat_features": CATEGORIES, "monotone_constraints": {"age": 1}, **COMBINED}
+    model = fitted(kind, X, signal, **settings)
+    assert not read_source(model, X).has_trees
+    small = fairtrim.compress(model, X, max_nodes=200)
     assert "rare" in small.tree_model_.inputs.columns[1].categories
+    assert small.monotonic_cst_ == {"age": 1}
     assert np.corrcoef(small.predict(new), model.predict(new))[0, 1] > 0.85
+    with pytest.raises(ValueError, match="regrow"):
+        fairtrim.compress(model, X, max_nodes=200, regrow=False)
 
 
 def test_what_cannot_be_read_is_named():
