@@ -10,12 +10,12 @@ from fairtrim.ensemble.tree_model import TreeModel
 
 
 @dataclass(frozen=True)
-class Condition:
+class ValueSet:
     """A set of one column's values: a range of numbers or some categories, and perhaps missing.
 
     Examples
     --------
-    >>> young = Condition(0, missing=True, high=30.0) & Condition(0, missing=False, low=18.0)
+    >>> young = ValueSet(0, missing=True, high=30.0) & ValueSet(0, missing=False, low=18.0)
     >>> young.holds(np.array([17.0, 18.0, 30.0, np.nan]))
     array([False,  True,  True, False])
     """
@@ -28,10 +28,10 @@ class Condition:
     #: For a column of categories, their codes. The code after the last is an unseen category's.
     codes: frozenset[int] | None = None
 
-    def __and__(self, other: "Condition") -> "Condition":
+    def __and__(self, other: "ValueSet") -> "ValueSet":
         missing = self.missing and other.missing
         if self.codes is not None and other.codes is not None:
-            return Condition(self.column, missing, codes=self.codes & other.codes)
+            return ValueSet(self.column, missing, codes=self.codes & other.codes)
         return _between(self.column, missing, max(self.low, other.low), min(self.high, other.high))
 
     @property
@@ -57,7 +57,7 @@ class Condition:
         return self.high if self.codes is None else min(self.codes)
 
 
-def sides(model: TreeModel, node: int) -> tuple[Condition, Condition]:
+def sides(model: TreeModel, node: int) -> tuple[ValueSet, ValueSet]:
     """The conditions for going left and for going right at a split."""
     trees = model.ensemble
     place, missing_left = int(trees.feature[node]), bool(trees.missing_left[node])
@@ -67,14 +67,14 @@ def sides(model: TreeModel, node: int) -> tuple[Condition, Condition]:
             codes[column.categories.index(column.missing)] = np.nan
         is_left = trees.goes_left(np.full(len(codes), node), codes)
         left, right = (frozenset(np.flatnonzero(side).tolist()) for side in (is_left, ~is_left))
-        return Condition(place, missing_left, codes=left), Condition(
+        return ValueSet(place, missing_left, codes=left), ValueSet(
             place, not missing_left, codes=right
         )
     cut = float(at_most(trees.threshold[[node]], trees.precision)[0])
-    above = Condition(place, not missing_left, low=beside(cut, 1, trees.precision))
+    above = ValueSet(place, not missing_left, low=beside(cut, 1, trees.precision))
     if cut == np.inf:
         above = replace(above, high=-np.inf)
-    return Condition(place, missing_left, high=cut), above
+    return ValueSet(place, missing_left, high=cut), above
 
 
 def beside(number: float, side: int, precision: str) -> float:
@@ -83,6 +83,6 @@ def beside(number: float, side: int, precision: str) -> float:
         return float(np.nextafter(*np.array([number, side * np.inf], precision)))
 
 
-def _between(column: int, missing: bool, low: float, high: float) -> Condition:
+def _between(column: int, missing: bool, low: float, high: float) -> ValueSet:
     """All empty ranges are written alike, so that they compare equal."""
-    return Condition(column, missing, *((low, high) if low <= high else (np.inf, -np.inf)))
+    return ValueSet(column, missing, *((low, high) if low <= high else (np.inf, -np.inf)))

@@ -13,8 +13,8 @@ from fairtrim.common.messages import listed
 from fairtrim.display.templates import templates
 from fairtrim.display.words import counted
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.explanations.effects import Effect, by_importance, effects
-from fairtrim.explanations.rules import NO_SHARES, Rule, RuleSet, column_names
+from fairtrim.explanations.effects import ColumnEffect, by_importance, effects
+from fairtrim.explanations.rules import NO_SHARES, RuleSet, ScoreRule, column_names
 from fairtrim.explanations.scorecard import Scaling, Scorecard, log_odds_cutoff
 from fairtrim.explanations.wording import in_words, printable, quoted, score_name
 
@@ -22,7 +22,7 @@ _WIDTH = 100
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Lines of some numbers and then some words, in which each condition has its own line."""
 
     title: str
@@ -34,7 +34,7 @@ class Table:
 class Section:
     title: str
     paragraphs: list[str]
-    tables: list[Table]
+    tables: list[TextTable]
 
 
 class Description(str):
@@ -95,7 +95,7 @@ def _inputs(rules: RuleSet) -> Section:
     order = by_importance(rules)
     if importances is None:
         paragraphs = [f"Those with the largest rules come first. {NO_SHARES}"]
-        table = Table("", ("input",), [(names[column],) for column in order])
+        table = TextTable("", ("input",), [(names[column],) for column in order])
     else:
         score = score_name(rules.model)
         paragraphs = [f"An input's weight is how far it moves the {score}, on average."]
@@ -103,7 +103,7 @@ def _inputs(rules: RuleSet) -> Section:
         rows = [
             (format(importances[c], spec), f"{importances[c] / total:.1%}", names[c]) for c in order
         ]
-        table = Table("", ("weight", "share", "input"), rows)
+        table = TextTable("", ("weight", "share", "input"), rows)
     if unread := [name for column, name in enumerate(names) if column not in set(order)]:
         more = f" and {len(unread) - 20:,} more" if len(unread) > 20 else ""
         paragraphs.append(f"It never reads {', '.join(unread[:20])}{more}.")
@@ -138,7 +138,7 @@ def _rules(rules: RuleSet) -> list[Section]:
 def _combinations(rules: RuleSet, header: tuple[str, ...], spec: str) -> Section:
     names = list(map(printable, column_names(rules.model)))
     rank = {column: place for place, column in enumerate(by_importance(rules))}
-    same: dict[tuple, Rule] = {}
+    same: dict[tuple, ScoreRule] = {}
     for rule in rules.rules:
         key = tuple(sorted(rule.conditions, key=lambda each: rank[each.column]))
         if len(key) > 1 and all(each.has_values or each.missing for each in key):
@@ -153,18 +153,18 @@ def _combinations(rules: RuleSet, header: tuple[str, ...], spec: str) -> Section
         share = [f"{same[key].share:.1%}"] * rules.has_shares
         rows[key[0].column].append((*_numbers(same[key].value, spec), *share, words))
     header = (*header, *["of rows"] * rules.has_shares, "if")
-    tables = [Table(f"With {names[column]}", header, own) for column, own in rows.items()]
+    tables = [TextTable(f"With {names[column]}", header, own) for column, own in rows.items()]
     return Section("Rules that combine inputs", [], tables)
 
 
-def _ranges(effect: Effect, rules: RuleSet, header: tuple[str, ...], spec: str) -> Table:
+def _ranges(effect: ColumnEffect, rules: RuleSet, header: tuple[str, ...], spec: str) -> TextTable:
     effect, name = effect.merged(), column_names(rules.model)[effect.column]
     rows = [
         (*_numbers(value, spec), in_words(own, rules.model))
         for own, value in zip(effect.ranges, effect.values, strict=True)
         if own.high > -np.inf or not own.has_values
     ]
-    return Table(printable(name), (*map(printable, header), "if it is"), rows)
+    return TextTable(printable(name), (*map(printable, header), "if it is"), rows)
 
 
 def _spec(values: NDArray) -> str:

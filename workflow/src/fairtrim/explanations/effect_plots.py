@@ -15,7 +15,7 @@ from fairtrim.display.palette import COLOURS, GREY, short
 from fairtrim.display.plain_figure import legend, panels, title
 from fairtrim.ensemble.inputs import Column
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.explanations.effects import Effect, effects
+from fairtrim.explanations.effects import ColumnEffect, effects
 from fairtrim.explanations.rules import RuleSet, column_names, values_read
 from fairtrim.explanations.shapley import shapley_values
 from fairtrim.explanations.wording import OTHER, printable, score_name
@@ -49,7 +49,7 @@ def effect_plot_of_each(model: TreeModel, X: Any = None, most: int = 12) -> dict
     return {names[each.column]: figure for each, (figure, _) in zip(shown, drawn, strict=True)}
 
 
-def _draw(rules: RuleSet, shown: list[Effect], axes: list[Axes], X: Any) -> None:
+def _draw(rules: RuleSet, shown: list[ColumnEffect], axes: list[Axes], X: Any) -> None:
     """All panels share one scale, so that their effects can be compared by eye."""
     model, names = rules.model, column_names(rules.model)
     rows = pd.DataFrame(columns=rules.columns, dtype=float)
@@ -70,7 +70,7 @@ def _draw(rules: RuleSet, shown: list[Effect], axes: list[Axes], X: Any) -> None
 
 
 def _steps(
-    panel: Axes, effect: Effect, column: Column, values: NDArray, dots: NDArray, span: tuple
+    panel: Axes, effect: ColumnEffect, column: Column, values: NDArray, dots: NDArray, span: tuple
 ) -> None:
     """A line over the numbers, and a mark at its right for a missing value."""
     highs = np.array([own.high for own in effect.ranges[:-1]])
@@ -100,7 +100,7 @@ def _steps(
 
 
 def _bars(
-    panel: Axes, effect: Effect, column: Column, values: NDArray, dots: NDArray, span: tuple
+    panel: Axes, effect: ColumnEffect, column: Column, values: NDArray, dots: NDArray, span: tuple
 ) -> None:
     """The categories that differ most from all others, in order, then those and missing."""
     other = len(column.categories)
@@ -126,7 +126,7 @@ def _bars(
     panel.set(xlim=span, ylim=(len(codes) - 0.4, -0.6))
 
 
-def _coloured(effect: Effect) -> list[tuple[int, str]]:
+def _coloured(effect: ColumnEffect) -> list[tuple[int, str]]:
     return [(score, COLOURS[score % len(COLOURS)]) for score in range(effect.values.shape[1])]
 
 

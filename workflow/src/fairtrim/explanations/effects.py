@@ -6,22 +6,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.explanations.conditions import Condition, beside
+from fairtrim.explanations.conditions import ValueSet, beside
 from fairtrim.explanations.rules import RuleSet
 
 
 @dataclass(frozen=True, eq=False)
-class Effect:
+class ColumnEffect:
     """A step function of one column. Every value of the column is in one of its `ranges`."""
 
     column: int
-    ranges: tuple[Condition, ...]
+    ranges: tuple[ValueSet, ...]
     #: Shape (ranges, scores).
     values: NDArray
 
-    def merged(self) -> "Effect":
+    def merged(self) -> "ColumnEffect":
         """With neighbouring ranges, or any categories, that have the same value as one."""
-        ranges: list[Condition] = []
+        ranges: list[ValueSet] = []
         values: list[NDArray] = []
         places: dict[bytes, int] = {}
         for own, value in zip(self.ranges, self.values, strict=True):
@@ -34,10 +34,10 @@ class Effect:
                 places[key] = len(ranges)
                 ranges.append(own)
                 values.append(value)
-        return Effect(self.column, tuple(ranges), np.array(values))
+        return ColumnEffect(self.column, tuple(ranges), np.array(values))
 
 
-def effects(rules: RuleSet) -> list[Effect]:
+def effects(rules: RuleSet) -> list[ColumnEffect]:
     """For each column, the weightiest first, the mean score given its value, less the baseline.
 
     This is its partial dependence. In an additive model it is the column's contribution, and if
@@ -56,24 +56,24 @@ def effects(rules: RuleSet) -> list[Effect]:
         examples = np.array([each.example() for each in ranges], float)
         values = sum(np.outer(each.holds(examples), value) for each, value, _ in terms[column])
         mean = sum(value * z for _, value, z in terms[column]) if rules.has_shares else 0
-        found.append(Effect(column, ranges, np.asarray(values - mean)))
+        found.append(ColumnEffect(column, ranges, np.asarray(values - mean)))
     return found
 
 
-def finest_ranges(rules: RuleSet, column: int) -> tuple[Condition, ...]:
+def finest_ranges(rules: RuleSet, column: int) -> tuple[ValueSet, ...]:
     """Each category and the unseen ones, or the ranges between thresholds; and last, missing."""
     model = rules.model
     if (own := model.inputs.columns[column]).kind == "category":
         codes = [frozenset([code]) for code in range(len(own.categories) + 1)]
-        return tuple(Condition(column, not each, codes=each) for each in [*codes, frozenset()])
+        return tuple(ValueSet(column, not each, codes=each) for each in [*codes, frozenset()])
     precision, cuts = model.ensemble.precision, {np.inf}
     for each in (each for rule in rules.rules for each in rule.conditions):
         if each.column == column and each.has_values:
             cuts |= {each.high, beside(each.low, -1, precision) if each.low > -np.inf else np.inf}
     highs = sorted(cuts)
     lows = [-np.inf, *(beside(cut, 1, precision) for cut in highs[:-1])]
-    ranges = [Condition(column, False, low, high) for low, high in zip(lows, highs, strict=True)]
-    return (*ranges, Condition(column, True, np.inf, -np.inf))
+    ranges = [ValueSet(column, False, low, high) for low, high in zip(lows, highs, strict=True)]
+    return (*ranges, ValueSet(column, True, np.inf, -np.inf))
 
 
 def by_importance(rules: RuleSet) -> list[int]:

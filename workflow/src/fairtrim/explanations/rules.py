@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from fairtrim.ensemble.sparse_matrix import Matrix
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.explanations.conditions import Condition, sides
+from fairtrim.explanations.conditions import ValueSet, sides
 
 
 @dataclass(frozen=True, eq=False)
-class Rule:
+class ScoreRule:
     """Conditions on distinct columns, and what is added to a row that meets them all."""
 
-    conditions: tuple[Condition, ...]
+    conditions: tuple[ValueSet, ...]
     #: Shape (scores,).
     value: NDArray
     #: For each condition, the product of the shares of rows that go this way at its splits.
@@ -39,7 +39,7 @@ class RuleSet:
     model: TreeModel
     #: Shape (scores,).
     base: NDArray
-    rules: tuple[Rule, ...]
+    rules: tuple[ScoreRule, ...]
 
     @classmethod
     def of(cls, model: TreeModel) -> "RuleSet":
@@ -52,7 +52,7 @@ class RuleSet:
             usual[node] = usual[(trees.left if to_left[node] > 0.5 else trees.right)[node]]
 
         rules = []
-        paths: dict[int, dict[int, tuple[Condition, float]]] = {root: {} for root in trees.roots}
+        paths: dict[int, dict[int, tuple[ValueSet, float]]] = {root: {} for root in trees.roots}
         for node in splits:
             path, place = paths.pop(node), int(trees.feature[node])
             children = trees.left[node], trees.right[node]
@@ -62,7 +62,7 @@ class RuleSet:
                 paths[child] = path | {place: (earlier & side, share * fraction)}
                 if (step := leaves[usual[child]] - leaves[usual[node]]).any():
                     conditions, shares = zip(*paths[child].values(), strict=True)
-                    rules.append(Rule(conditions, step, np.array(shares)))
+                    rules.append(ScoreRule(conditions, step, np.array(shares)))
         base = as_scores(trees.intercept, model) + leaves[usual[trees.roots]].sum(axis=0)
         return cls(model, base, tuple(rules))
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.explanations.conditions import Condition, beside
-from fairtrim.explanations.effects import Effect, effects
+from fairtrim.explanations.conditions import ValueSet, beside
+from fairtrim.explanations.effects import ColumnEffect, effects
 from fairtrim.explanations.reasons import favorable_outcome
 from fairtrim.explanations.rules import RuleSet, column_names
 from fairtrim.explanations.wording import OTHER, in_words, number, quoted, score_name
@@ -49,7 +49,7 @@ class Scorecard:
     factor: float
     offset: float
     base: NDArray
-    points: list[Effect]
+    points: list[ColumnEffect]
 
     @classmethod
     def of(cls, model: TreeModel, scaling: Scaling, favorable_label: Any = None) -> "Scorecard":
@@ -120,7 +120,7 @@ def log_odds_cutoff(model: TreeModel) -> float:
     return float(logit(task.threshold)) * (1 if task.positive else -1)
 
 
-def _line(own: Condition, model: TreeModel) -> dict[str, Any]:
+def _line(own: ValueSet, model: TreeModel) -> dict[str, Any]:
     if not own.has_values:
         return {"range": "missing"}
     if own.codes:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fairtrim.ensemble.inputs import NEARLY_ZERO, Column
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.explanations.conditions import Condition, beside
+from fairtrim.explanations.conditions import ValueSet, beside
 
 #: For the lower and the upper end of a range: the words if the number is within it, and if not.
 _ENDS = {
@@ -16,7 +16,7 @@ _ENDS = {
 OTHER = "any other"
 
 
-def in_words(condition: Condition, model: TreeModel) -> str:
+def in_words(condition: ValueSet, model: TreeModel) -> str:
     """Such as "over 30 and at most 40", or "'cook' or 'nurse', or missing"."""
     if not condition.has_values:
         return "missing"
@@ -70,7 +70,7 @@ def _categories(codes: frozenset[int], column: Column) -> str:
     return f"anything but {words}" if is_complement else words
 
 
-def _range(condition: Condition, column: Column, precision: str) -> str:
+def _range(condition: ValueSet, column: Column, precision: str) -> str:
     ends = []
     for side, end, (within, beyond) in zip(
         (-1, 1), (condition.low, condition.high), _ENDS[column.kind], strict=True

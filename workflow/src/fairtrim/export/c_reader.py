@@ -13,13 +13,15 @@ from fairtrim.ensemble.tree_ensemble import TreeEnsemble, linked
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.explanations.reasons import Reasons
 from fairtrim.explanations.rules import RuleSet
-from fairtrim.export.probes import Answers
+from fairtrim.export.probes import FileAnswers
 
 _TABLE = re.compile(r"^static const (\w+) \w+_([a-z]+)\[\d+\] \w+ = \{(.*?)\};", re.M | re.S)
 _TYPES = {"float": "float32", "double": "float64"}
 
 
-def answers(model: TreeModel, source: str, reasons: Reasons | None, rows: pd.DataFrame) -> Answers:
+def answers(
+    model: TreeModel, source: str, reasons: Reasons | None, rows: pd.DataFrame
+) -> FileAnswers:
     """What the source's numbers give for rows that the model's inputs have coded."""
     tables = {
         name: np.array([word.rstrip("f") for word in numbers.split(",")]).astype(
@@ -30,7 +32,7 @@ def answers(model: TreeModel, source: str, reasons: Reasons | None, rows: pd.Dat
         )
     }
     unit = float(_number(r"in units of (\S+)\. ", source))
-    read = replace(model, ensemble=_Trees(model, tables, source).ensemble(unit))
+    read = replace(model, ensemble=_UnpackedTrees(model, tables, source).ensemble(unit))
     sums = read.ensemble.raw(model.inputs.matrix(rows, model.ensemble.precision))
     scores, classes = linked(sums, read.ensemble.link), np.array(model.task.classes, object)
     if model.task.kind == "binary":
@@ -38,14 +40,14 @@ def answers(model: TreeModel, source: str, reasons: Reasons | None, rows: pd.Dat
     else:
         labels = classes[sums.argmax(1)] if len(classes) else scores
     if reasons is None:
-        return Answers(labels, scores)
+        return FileAnswers(labels, scores)
     tests = zip(tables.get("columns", []), tables.get("owners", []), strict=False)
     of_column = {int(column) >> 1: int(reason) for column, reason in tests}
     given = replace(reasons, rules=RuleSet.of(read), of_column=of_column).table(rows)
-    return Answers(labels, scores, given.to_numpy())
+    return FileAnswers(labels, scores, given.to_numpy())
 
 
-class _Trees:
+class _UnpackedTrees:
     """The nodes, in preorder, as `ensemble.packing.Packed` describes them."""
 
     def __init__(self, model: TreeModel, tables: dict[str, NDArray], source: str) -> None:

@@ -13,7 +13,7 @@ from fairtrim.export.agreement import Outputs, check_agreement
 from fairtrim.export.decisions import check_takes_the_table, positions
 from fairtrim.export.onnx_model import takes_matrix, to_onnx
 from fairtrim.export.onnx_runner import Runner
-from fairtrim.export.probes import Answers, answers_of, check_on_probes, probes
+from fairtrim.export.probes import FileAnswers, answers_of, check_on_probes, probes
 from fairtrim.export.step_probes import rows_for_steps
 from fairtrim.rows.tables import as_table
 
@@ -51,7 +51,7 @@ def write_onnx(model: TreeModel, path: Path, X: Any = None, forest: Outputs | No
         )
         check_agreement(outputs, forest, rows, ".onnx", ())
     else:
-        check_on_probes(model, lambda rows: Answers(*outputs(rows)), None, "ONNX")
+        check_on_probes(model, lambda rows: FileAnswers(*outputs(rows)), None, "ONNX")
     if X is not None:
         expected = forest or (lambda rows: answers_of(model, rows)[:2])
         check_agreement(outputs, expected, X, ".onnx", inputs.steps)

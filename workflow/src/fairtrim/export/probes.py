@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fairtrim.ensemble.inputs import NEARLY_ZERO, Column
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.explanations.conditions import Condition, beside, sides
+from fairtrim.explanations.conditions import ValueSet, beside, sides
 from fairtrim.explanations.reasons import Reasons
 from fairtrim.explanations.rules import values_read
 from fairtrim.explanations.shapley import rounding_error
@@ -24,7 +24,7 @@ _MOST_CELLS = 10**7
 _TOLERANCE = 1e-9
 
 
-class Answers(NamedTuple):
+class FileAnswers(NamedTuple):
     """What a file gives for some rows."""
 
     labels: NDArray
@@ -34,15 +34,15 @@ class Answers(NamedTuple):
     reasons: NDArray | None = None
 
 
-def answers_of(model: TreeModel, X: Any) -> Answers:
+def answers_of(model: TreeModel, X: Any) -> FileAnswers:
     """What the model itself gives."""
     scores, classes = model.scores(X), np.array(model.task.classes, object)
-    return Answers(classes[model.task.decide(scores)] if len(classes) else scores, scores)
+    return FileAnswers(classes[model.task.decide(scores)] if len(classes) else scores, scores)
 
 
 def check_on_probes(
     model: TreeModel,
-    answer: Callable[[pd.DataFrame], Answers],
+    answer: Callable[[pd.DataFrame], FileAnswers],
     reasons: Reasons | None,
     format_name: str,
 ) -> None:
@@ -85,7 +85,7 @@ def probes(model: TreeModel, most_splits: int | None = None) -> pd.DataFrame:
         }
     chosen = {place: rng.integers(len(own), size=n_rows) for place, own in values.items()}
 
-    paths: dict[int, dict[int, Condition]] = {root: {} for root in trees.roots}
+    paths: dict[int, dict[int, ValueSet]] = {root: {} for root in trees.roots}
     for rows, node in zip(np.arange(n_rows).reshape(-1, _ROWS_A_SPLIT), splits, strict=False):
         path, place, both = paths.pop(node), int(trees.feature[node]), sides(model, node)
         for earlier in path.values():

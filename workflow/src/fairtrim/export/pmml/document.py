@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fairtrim.ensemble.inputs import NEARLY_ZERO
 from fairtrim.ensemble.packing import pack
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.explanations.conditions import Condition, sides
+from fairtrim.explanations.conditions import ValueSet, sides
 from fairtrim.explanations.reasons import Reasons
 from fairtrim.explanations.rules import as_scores
 from fairtrim.explanations.scorecard import Scorecard
@@ -184,7 +184,7 @@ class Document:
         right = self._node(trees.right[node], element("True"), leaves)
         return element("Node", predicate, left, right)
 
-    def _predicate(self, condition: Condition) -> Element:
+    def _predicate(self, condition: ValueSet) -> Element:
         """It is true where the condition holds, and elsewhere false or unknown."""
         column = self.columns[condition.column]
         test = partial(simple_predicate, self.unmarked.get(condition.column, column.name))

@@ -13,7 +13,7 @@ from fairtrim.explanations.scorecard import Scorecard
 from fairtrim.export.decisions import check_exact, check_takes_the_table, positions
 from fairtrim.export.pmml.document import Document
 from fairtrim.export.pmml.runner import evaluate
-from fairtrim.export.probes import Answers, check_on_probes
+from fairtrim.export.probes import FileAnswers, check_on_probes
 
 
 def is_scorecard(model: TreeModel) -> bool:
@@ -39,9 +39,11 @@ def to_pmml(model: TreeModel, card: Scorecard | None = None, reasons: Reasons | 
     return text
 
 
-def _answers(document: Document, text: str, reasons: Reasons | None, rows: pd.DataFrame) -> Answers:
+def _answers(
+    document: Document, text: str, reasons: Reasons | None, rows: pd.DataFrame
+) -> FileAnswers:
     places = positions(document.model.inputs)
     found = evaluate(text, {name: rows[places[p]] for p, name in document.read.items()}, len(rows))
     labels, scores = found[document.label], [found[name] for name in document.probabilities]
     given = [found[document.own(name)] for name in (reasons.names if reasons else ())]
-    return Answers(labels, np.transpose(scores) if scores else labels, np.transpose(given))
+    return FileAnswers(labels, np.transpose(scores) if scores else labels, np.transpose(given))

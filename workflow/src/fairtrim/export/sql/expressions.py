@@ -10,7 +10,7 @@ from sqlglot import exp, parse_one
 
 from fairtrim.ensemble.inputs import NEARLY_ZERO
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.explanations.conditions import Condition, sides
+from fairtrim.explanations.conditions import ValueSet, sides
 from fairtrim.explanations.wording import named
 from fairtrim.export.c_names import macro_names
 from fairtrim.export.decisions import used_columns
@@ -64,7 +64,7 @@ class Expressions:
         is_present = exp.GT(this=exp.Abs(this=read.copy()), expression=double(NEARLY_ZERO))
         return case([(is_present, read)])
 
-    def condition(self, condition: Condition) -> Sql:
+    def condition(self, condition: ValueSet) -> Sql:
         """It is true where the condition holds, and elsewhere false or NULL."""
         column, alias = self.model.inputs.columns[condition.column], self.aliases[condition.column]
         is_null = exp.Is(this=name(alias), expression=exp.Null())
@@ -105,8 +105,8 @@ class Expressions:
         return exp.National(this=text) if self.dialect.name == "tsql" else exp.Literal.string(text)
 
     def _choices(
-        self, node: int, leaves: NDArray, depth: int, before: list[Condition]
-    ) -> Iterator[tuple[list[Condition], Sql]]:
+        self, node: int, leaves: NDArray, depth: int, before: list[ValueSet]
+    ) -> Iterator[tuple[list[ValueSet], Sql]]:
         trees = self.model.ensemble
         while trees.feature[node] >= 0:
             pairs = zip((trees.left[node], trees.right[node]), sides(self.model, node), strict=True)

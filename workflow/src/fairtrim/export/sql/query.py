@@ -19,9 +19,9 @@ from sqlglot import exp
 from fairtrim.common.messages import listed
 from fairtrim.ensemble.packing import pack
 from fairtrim.ensemble.tree_model import TreeModel
-from fairtrim.explanations.conditions import Condition
+from fairtrim.explanations.conditions import ValueSet
 from fairtrim.explanations.reasons import Reasons
-from fairtrim.explanations.rules import Rule, as_scores
+from fairtrim.explanations.rules import ScoreRule, as_scores
 from fairtrim.explanations.shapley import quadrature, rounding_error
 from fairtrim.export.c_names import literal, macro_names
 from fairtrim.export.decisions import LARGEST_EXPONENT, largest_sum, second_class_from
@@ -152,7 +152,7 @@ class Query:
             )
         return sums
 
-    def _harm(self, reasons: Reasons, rule: Rule, own: int, flags: dict[Condition, str]) -> Sql:
+    def _harm(self, reasons: Reasons, rule: ScoreRule, own: int, flags: dict[ValueSet, str]) -> Sql:
         """The formula of `explanations.shapley`, with each t o + (1 − t) z as t (o + a number)."""
         met, others = (
             [flags[c] for c in rule.conditions],

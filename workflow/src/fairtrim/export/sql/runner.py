@@ -12,12 +12,12 @@ from sqlglot import exp, parse_one
 from sqlglot.errors import SqlglotError
 
 from fairtrim.export.decisions import positions
-from fairtrim.export.probes import Answers
+from fairtrim.export.probes import FileAnswers
 from fairtrim.export.sql.dialects import DIALECTS
 from fairtrim.export.sql.query import Query
 
 
-def answers(query: Query, text: str, table: str, rows: pd.DataFrame) -> Answers:
+def answers(query: Query, text: str, table: str, rows: pd.DataFrame) -> FileAnswers:
     """What the query's `text` gives for a `table` of these rows."""
     places = positions(query.model.inputs)
     read = [rows[places[place]] for place in query.parts.aliases]
@@ -42,7 +42,7 @@ def answers(query: Query, text: str, table: str, rows: pd.DataFrame) -> Answers:
         scores = np.hstack([1 - scores, scores])[
             :, :: 1 if query.probabilities["probability"] else -1
         ]
-    return Answers(labels, (scores if scores.size else labels).astype(float), reasons)
+    return FileAnswers(labels, (scores if scores.size else labels).astype(float), reasons)
 
 
 def _translated(query: Query, text: str, names: list[str]) -> str:
