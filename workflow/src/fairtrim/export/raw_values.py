@@ -10,7 +10,7 @@ import numpy as np
 
 from fairtrim.common.messages import listed
 from fairtrim.ensemble.inputs import Column
-from fairtrim.explanations.conditions import Condition, beside
+from fairtrim.explanations.conditions import ValueSet, beside
 
 ValueType = Literal["text", "boolean", "integer", "double"]
 _DAY = 86_400
@@ -20,7 +20,7 @@ _SECONDS = -9_223_286_400, 9_223_286_400
 _BEYOND_FLOAT32 = 2.0**128
 
 
-def ends(condition: Condition, column: Column, precision: str) -> tuple[Any, Any]:
+def ends(condition: ValueSet, column: Column, precision: str) -> tuple[Any, Any]:
     """The raw value that a range is above, and the one that it is at most. None for no end.
 
     For a date they are whole seconds since 1970.
