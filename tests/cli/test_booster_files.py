@@ -3,6 +3,7 @@
 import unicodedata
 from pathlib import Path
 
+import joblib
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
@@ -124,3 +125,11 @@ def test_catboost_gets_its_categories_as_they_are_written(one_hot_max_size):
     assert accuracy() == model.score(X, y)
     fairtrim(f"compress {ROLES} --model m --max-nodes 100 --output s.json")
     assert np.mean(load("s.json").predict(X) == model.predict(X)) > 0.85
+
+
+def test_a_catboost_model_whose_trees_cannot_be_read_can_still_be_audited():
+    quiet = {"verbose": 0, "allow_writing_files": False}
+    model = CatBoostClassifier(3, loss_function="MultiClassOneVsAll", **quiet)
+    joblib.dump(model.fit(NUMBERS, Y), "m")
+    write(NUMBERS, Y)
+    assert accuracy("--allow-pickle") == model.score(NUMBERS, Y)

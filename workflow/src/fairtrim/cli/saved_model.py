@@ -17,6 +17,7 @@ from fairtrim.data.keys import fold, tidy
 from fairtrim.data.model_inputs import is_whole_number
 from fairtrim.data.table_reader import Cells
 from fairtrim.ensemble.adapters import catboost, lightgbm, xgboost
+from fairtrim.ensemble.formats.errors import UnsupportedModelError
 from fairtrim.ensemble.formats.missing_marks import check_marks
 from fairtrim.ensemble.model_files import LoadedBooster
 from fairtrim.ensemble.registry import adapter_of
@@ -42,7 +43,8 @@ def input_names(member: Member, cells: Cells) -> list[str] | int | None:
     if adapter in (xgboost, lightgbm):  # a Booster has no attribute, and LightGBM's is respelled
         inputs = adapter.read(first, cells.frame).inputs
     elif adapter is catboost:
-        inputs = catboost.decoded(first).inputs
+        names = first.feature_names_
+        return len(names) if names == list(map(str, range(len(names)))) else names
     elif hasattr(first, "feature_names_in_"):
         return list(first.feature_names_in_)
     elif hasattr(first, "tree_model_"):
@@ -65,7 +67,10 @@ def written_categories(member: Member, cells: Cells) -> Known:
     It stores only their hashes, so to it "007" and "NA" are what they were in training.
     """
     adapter, sources = adapter_of(member.estimator), _through_steps(member, list(cells.frame))[1]
-    saved = adapter.decoded(member.estimator) if hasattr(adapter, "decoded") else None
+    try:
+        saved = adapter.decoded(member.estimator) if hasattr(adapter, "decoded") else None
+    except UnsupportedModelError:  # `audit` needs only its predictions
+        return {}
     if saved is None or len(sources) != saved.inputs.n_features:
         return {}
     known: Known = {}
