@@ -1,12 +1,20 @@
 """What the source would say of rows that nobody has given it."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtrim.ensemble.adapters.sklearn import AVERAGING
 from fairtrim.ensemble.inputs import Column
 from fairtrim.ensemble.source import Source, own_scores
 from fairtrim.ensemble.sparse_matrix import Matrix, SparseMatrix
+from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.ensemble.wrappers import peel
+
+#: Of a forest, whose trees are alike and slow to walk, so many are asked. Following 25 of 100
+#: was as accurate as following all on Adult, Income and Travel Time, and changed no more decisions.
+FOREST_SAMPLE = 25
 
 
 class Probe:
@@ -14,7 +22,10 @@ class Probe:
 
     def __init__(self, source: Source, matrix: Matrix, n_rows: int) -> None:
         self.source, self.rows = source, np.linspace(0, len(matrix) - 1, n_rows).astype(int)
+        self._estimator = peel(source.model).members[0].estimator
         self._trees, self._columns = source.tree_model.ensemble.on_tested_columns()
+        if isinstance(self._estimator, AVERAGING):
+            self._trees = first_trees(self._trees)
         if not source.has_trees:
             self._columns = np.arange(matrix.shape[1])
         if isinstance(some := matrix[self.rows], SparseMatrix):
@@ -33,8 +44,18 @@ class Probe:
             table = np.column_stack(
                 list(map(_values, self.source.tree_model.inputs.columns, cells.T))
             )
-            scores = own_scores(peel(self.source.model).members[0].estimator, table)
+            scores = own_scores(self._estimator, table)
         return scores.reshape(len(cells) // len(self.rows), len(self.rows), -1)
+
+
+def first_trees(forest: TreeEnsemble) -> TreeEnsemble:
+    """A forest of `FOREST_SAMPLE` trees, whose scores are the whole one's on average."""
+    if forest.n_trees <= FOREST_SAMPLE:
+        return forest
+    names = "feature", "threshold", "category_set", "missing_left", "left", "right", "values"
+    nodes = {name: getattr(forest, name)[: forest.roots[FOREST_SAMPLE]] for name in names}
+    nodes["values"] = nodes["values"] * forest.n_trees / FOREST_SAMPLE
+    return replace(forest, roots=forest.roots[:FOREST_SAMPLE], sizes=None, **nodes)
 
 
 def _values(column: Column, numbers: NDArray) -> NDArray:

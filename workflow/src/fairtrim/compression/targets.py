@@ -13,6 +13,10 @@ from fairtrim.compression.teacher import teach
 from fairtrim.ensemble.source import Source
 from fairtrim.ensemble.tree_ensemble import Link
 from fairtrim.rows.rows import Rows
+from fairtrim.rows.task import Task
+from fairtrim.ensemble.wrappers import peel
+from fairtrim.ensemble.adapters.sklearn import AVERAGING
+from fairtrim.compression.probe import first_trees
 
 #: The part of a row's target that is its own label. It keeps what the teacher has missed, with a
 #: 44th of the labels' variance.
@@ -24,6 +28,8 @@ COMPARED_ROWS = 2000
 EVIDENCE = 3
 #: The source is scored so many rows at a time, so that its own copies of them stay small.
 SCORED_ROWS = 100_000
+#: Over so many rows, smoothing evens out a sample of a forest's trees, and asking all is slow.
+MANY_ROWS = 10_000
 #: Trees with a leaf for fewer rows than this have memorised them, as a default forest's have. Those
 #: of a booster are not meant, which by the libraries' defaults have at most `BOOSTED_LEAVES`.
 MEMORISED_ROWS, BOOSTED_LEAVES = 20, 64
@@ -72,16 +78,27 @@ def source_scores(source: Source, rows: Rows) -> NDArray:
     """The source's own scores, of shape (rows, outputs). Of two classes, those of the second."""
     parts = np.array_split(np.arange(len(rows)), len(rows) // SCORED_ROWS + 1)
     scores = np.concatenate([source.scores(rows.take(part).X) for part in parts], dtype=float)
-    return scores.reshape(len(rows), -1)[:, int(source.task.kind == "binary") :]
+    return _by_output(scores, source.task)
+
+
+def _by_output(scores: NDArray, task: Task) -> NDArray:
+    return scores.reshape(len(scores), -1)[:, int(task.kind == "binary") :]
 
 
 def model_targets(
     source: Source, rows: Rows, settings: Settings, link: Link, bins: Bins, rng: np.random.Generator
 ) -> SoftTargets:
     """The source's scores. Those of a forest that memorises its rows are smoothed first."""
-    scores, task = source_scores(source, rows), settings.task
+    task, is_noisy = settings.task, _memorises(source, _relative(rows.weights).sum())
+    member = peel(source.model).members[0]
+    is_forest = isinstance(member.estimator, AVERAGING) and member.calibration is None
+    # The solver's matrix has ranks in the place of ordered categories, which the trees cannot read.
+    if is_noisy and is_forest and len(rows) > MANY_ROWS and not bins.contract.ranks:
+        scores = _by_output(first_trees(source.tree_model.ensemble).scores(bins.matrix), task)
+    else:
+        scores = source_scores(source, rows)
     observed, centre, scale = _standardised(Loss(link, scores, _relative(rows.weights)))
-    if _memorises(source, observed.weights.sum()):
+    if is_noisy:
         teacher = teach(bins, observed, rng)
         soft = LABEL_SHARE * observed.targets + (1 - LABEL_SHARE) * observed.means(teacher.raw)
         loss = replace(observed, targets=soft)

@@ -1,9 +1,9 @@
 """Which leaves of a tree must be in order for it to be monotone.
 
-A tree's tests cut each column into a few cells, in each of which all values go the same way. A set
-of cells is kept as the bits of an integer. Two inputs that differ by one step up a monotone column
-part at a split on it. Following both down from there, through every cell of the other columns,
-finds each pair of leaves that they can end in.
+The trees' tests cut each column into a few cells, in each of which all values go the same way. A
+set of cells is kept as the bits of an integer. Two inputs that differ by one step up a monotone
+column part at a split on it. Following both down from there, through every cell of the other
+columns, finds each pair of leaves that they can end in.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +12,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtrim.ensemble.assembly import nodes_by_feature
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 
 #: For a column of categories, the rank of each, then of an unseen one and of a missing value.
@@ -32,14 +33,10 @@ def ordered_leaves(
     >>> ordered_leaves(trees, {0: -1}, {})
     array([[2, 1, 0]])
     """
-    ends = [*ensemble.roots[1:].tolist(), ensemble.n_nodes]
-    is_monotone = np.isin(ensemble.feature, list(directions))
-    found = {
-        pair
-        for root, end in zip(ensemble.roots.tolist(), ends, strict=False)
-        if is_monotone[root:end].any()
-        for pair in _Cells(ensemble, root, end, directions, ranks).pairs()
-    }
+    found: set[tuple[int, int, int]] = set()
+    if directions:
+        cells = _Cells(ensemble, directions, ranks)
+        found.update(*map(cells.pairs, ensemble.roots.tolist()))
     return np.array(sorted(found), int).reshape(-1, 3)
 
 
@@ -52,39 +49,33 @@ def raised_into_order(values: NDArray, pairs: NDArray) -> NDArray:
 
 
 class _Cells:
-    """One tree, as the cells that each of its splits sends left."""
+    """Trees, as the cells that each of their splits sends left."""
 
     def __init__(
-        self,
-        ensemble: TreeEnsemble,
-        root: int,
-        end: int,
-        directions: Mapping[int, int],
-        ranks: Mapping[int, Ranks],
+        self, ensemble: TreeEnsemble, directions: Mapping[int, int], ranks: Mapping[int, Ranks]
     ) -> None:
-        nodes = root + np.flatnonzero(ensemble.feature[root:end] >= 0)
-        features = ensemble.feature[nodes]
-        self.root = root
         #: Of each split: its column, the cells that go left, and its children.
         self.splits: dict[int, tuple[int, int, int, int]] = {}
         #: Of each split on a monotone column: the steps, from cell to cell, that it divides.
         self.steps: dict[int, list[tuple[int, int]]] = {}
         self.everything: dict[int, int] = {}
-        for column in np.unique(features).tolist():
-            own = nodes[features == column]
+        children = np.column_stack([ensemble.left, ensemble.right]).tolist()
+        for column, own in nodes_by_feature(ensemble).items():
             values, steps = _cells(ensemble, own, ranks.get(column))
             lefts = ensemble.goes_left(np.repeat(own, len(values)), np.tile(values, len(own)))
+            lefts, nodes = lefts.reshape(len(own), -1), own.tolist()
             self.everything[column] = (1 << len(values)) - 1
-            for node, left in zip(own.tolist(), lefts.reshape(len(own), -1), strict=True):
-                cells = int.from_bytes(np.packbits(left, bitorder="little").tobytes(), "little")
-                children = int(ensemble.left[node]), int(ensemble.right[node])
-                self.splits[node] = (column, cells, *children)
-                if column in directions:
-                    divided = steps[left[steps[:, 0]] != left[steps[:, 1]], :: directions[column]]
-                    self.steps[node] = [(1 << a, 1 << b) for a, b in divided.tolist()]
+            for node, bits in zip(nodes, np.packbits(lefts, 1, bitorder="little"), strict=True):
+                left, right = children[node]
+                self.splits[node] = column, int.from_bytes(bits.tobytes(), "little"), left, right
+            if column in directions:
+                numbers, divided = np.nonzero(lefts[:, steps[:, 0]] != lefts[:, steps[:, 1]])
+                ends = steps[divided, :: directions[column]].tolist()
+                for number, (low, high) in zip(numbers.tolist(), ends, strict=True):
+                    self.steps.setdefault(nodes[number], []).append((1 << low, 1 << high))
 
-    def pairs(self) -> Iterator[tuple[int, int, int]]:
-        waiting = [(self.root, self.everything)]
+    def pairs(self, root: int) -> Iterator[tuple[int, int, int]]:
+        waiting = [(root, self.everything)]
         while waiting:
             node, region = waiting.pop()
             if node not in self.splits:

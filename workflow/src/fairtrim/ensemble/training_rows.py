@@ -9,6 +9,7 @@ from scipy.special import expit, softmax
 from fairtrim.ensemble.adapters.sklearn import AVERAGING
 from fairtrim.ensemble.source import Source, read_source
 from fairtrim.ensemble.sparse_matrix import Matrix, SparseMatrix
+from fairtrim.ensemble.traversal import leaves_reached
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.ensemble.wrappers import peel
 from fairtrim.rows.leakage import (
@@ -69,14 +70,7 @@ def _leaves(ensemble: TreeEnsemble, roots: NDArray, matrix: Matrix) -> NDArray:
     if isinstance(matrix, SparseMatrix):
         narrow, tested = ensemble.on_tested_columns()
         return np.hstack([_leaves(narrow, roots, block) for block in matrix.blocks(tested)])
-    leaves = np.repeat(roots, len(matrix))
-    going = np.flatnonzero(ensemble.left[leaves] >= 0)
-    while len(going):
-        nodes = leaves[going]
-        is_left = ensemble.goes_left(nodes, matrix[going % len(matrix), ensemble.feature[nodes]])
-        leaves[going] = np.where(is_left, ensemble.left[nodes], ensemble.right[nodes])
-        going = going[ensemble.left[leaves[going]] >= 0]
-    return leaves.reshape(len(roots), -1)
+    return leaves_reached(ensemble, len(roots), matrix)
 
 
 def _hessians(ensemble: TreeEnsemble, leaves: NDArray) -> NDArray:

@@ -4,6 +4,7 @@ A small tree tests whole columns at every split, which is a few vector instructi
 A large tree, or a few rows, are walked level by level, so that a row meets only its own path.
 """
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -18,27 +19,49 @@ _MOST_MASKED_NODES = 1024
 
 def leaf_sums(ensemble: Nodes, matrix: NDArray) -> NDArray:
     """The intercept plus the leaves that each row reaches, shape (rows, outputs)."""
-    ends = np.append(ensemble.roots[1:], ensemble.n_nodes)[: ensemble.n_trees]
-    is_small = ends - ensemble.roots <= min(_MOST_MASKED_NODES, len(matrix) // 32)
     total = np.tile(ensemble.intercept.astype(float), (len(matrix), 1))
-    if is_small.any():
-        trees = list(zip(ensemble.roots[is_small].tolist(), ends[is_small].tolist(), strict=True))
-        for start in range(0, len(matrix), _BLOCK):
-            rows = slice(start, start + _BLOCK)
-            _add_by_masks(total[rows], ensemble, trees, matrix[rows])
-    if not is_small.all():
-        children = np.column_stack([ensemble.right, ensemble.left]).ravel()
-        for start in range(0, len(matrix), _BLOCK // 4):
-            rows = slice(start, start + _BLOCK // 4)
-            _add_by_walking(
-                total[rows], ensemble, ensemble.roots[~is_small], children, matrix[rows]
-            )
+    for trees, rows, leaves in _reached(ensemble, ensemble.n_trees, matrix):
+        if len(trees) == 1:
+            total[rows] += ensemble.values[ensemble.roots[trees[0]] :].take(leaves[0], axis=0)
+        else:
+            total[rows] += ensemble.values.take(leaves + ensemble.roots[trees, None], axis=0).sum(0)
     return total
 
 
-def _add_by_masks(
-    total: NDArray, ensemble: Nodes, trees: list[tuple[int, int]], matrix: NDArray
-) -> None:
+def leaves_reached(ensemble: Nodes, n_trees: int, matrix: NDArray) -> NDArray:
+    """The leaf that each row reaches in each of the first trees, shape (trees, rows)."""
+    found = np.empty((n_trees, len(matrix)), np.intp)
+    for trees, rows, leaves in _reached(ensemble, n_trees, matrix):
+        found[trees, rows] = leaves + ensemble.roots[trees, None]
+    return found
+
+
+def _reached(
+    ensemble: Nodes, n_trees: int, matrix: NDArray
+) -> Iterator[tuple[NDArray, slice, NDArray]]:
+    """In turn: some trees, some rows, and the leaves that those reach, counted from their roots."""
+    roots, ends = (
+        ensemble.roots[:n_trees],
+        np.append(ensemble.roots, ensemble.n_nodes)[1 : n_trees + 1],
+    )
+    is_small = ends - roots <= min(_MOST_MASKED_NODES, len(matrix) // 32)
+    small, large = np.flatnonzero(is_small), np.flatnonzero(~is_small)
+    spans = list(zip(roots[small].tolist(), ends[small].tolist(), strict=True))
+    for start in range(0, len(matrix) if spans else 0, _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        for tree, leaves in zip(
+            small[:, None], _by_masks(ensemble, spans, matrix[rows]), strict=True
+        ):
+            yield tree, rows, leaves[None]
+    if len(large):
+        children = np.column_stack([ensemble.right, ensemble.left]).ravel()
+        for start in range(0, len(matrix), _BLOCK // 4):
+            rows = slice(start, start + _BLOCK // 4)
+            for trees, leaves in _by_walking(ensemble, large, children, matrix[rows]):
+                yield trees, rows, leaves
+
+
+def _by_masks(ensemble: Nodes, trees: list[tuple[int, int]], matrix: NDArray) -> Iterator[NDArray]:
     width = ensemble.category_sets.shape[1]
 
     @cache
@@ -68,16 +91,17 @@ def _add_by_masks(
             else:
                 mask = column(feature) <= cuts[node - root]
             reached[node] = mask.view(np.uint8) * (yes - no) + no  # wraps around, and back
-        total += ensemble.values[root:end].take(reached[root], axis=0)
+        yield reached[root]
 
 
-def _add_by_walking(
-    total: NDArray, ensemble: Nodes, roots: NDArray, children: NDArray, matrix: NDArray
-) -> None:
+def _by_walking(
+    ensemble: Nodes, trees: NDArray, children: NDArray, matrix: NDArray
+) -> Iterator[tuple[NDArray, NDArray]]:
     cells, (n_rows, n_columns) = matrix.ravel(), matrix.shape
     is_plain = not len(ensemble.category_sets) and not np.isnan(cells).any()
-    for first in range(0, len(roots), n_trees := _BLOCK // n_rows):
-        leaves = np.repeat(roots[first : first + n_trees], n_rows).astype(np.intp)
+    for first in range(0, len(trees), n_trees := _BLOCK // n_rows):
+        roots = ensemble.roots[some := trees[first : first + n_trees]]
+        leaves = np.repeat(roots, n_rows).astype(np.intp)
         pairs, nodes = np.arange(len(leaves)), leaves.copy()
         starts = pairs % n_rows * n_columns
         while len(nodes):
@@ -93,4 +117,4 @@ def _add_by_walking(
             else:
                 is_left = ensemble.goes_left(nodes, values)
             nodes = children.take(2 * nodes + is_left)
-        total += ensemble.values.take(leaves, axis=0).reshape(-1, *total.shape).sum(axis=0)
+        yield some, leaves.reshape(-1, n_rows) - roots[:, None]
