@@ -34,12 +34,12 @@ methods:
   miqp: {}
   l1: {}
   greedy-refit: {method: greedy, refit_leaves: true}
-  compress: {}
+  compress: {follow: labels}
   retrain: {}
 
   # These keep one bound, on average on new rows.
   fair: {constraints: &bound {demographic_parity_difference: 0.03}, refit_leaves: true}
-  compress-bounded: {method: compress, constraints: *bound, confidence: null}
+  compress-bounded: {method: compress, follow: labels, constraints: *bound, confidence: null}
   thresholds: {constraints: *bound}
   reductions: {constraints: *bound}
 

@@ -1,4 +1,4 @@
-"""`compress` against its sources, and against boosted models that are trained small.
+"""`compress` of the labels against its sources, and against boosted models that are trained small.
 
 python -m tests.benchmarks.compression [table ...]
 """
@@ -77,7 +77,7 @@ def one_split(name, seed):
         sizes = {size: size for size in SIZES}
         if source == "tuned LightGBM":
             sizes["a thirtieth"] = max(whole["nodes"] // 30, 3)
-        path = compress_path(model, X, y, max_nodes=sizes.values(), progress=False)
+        path = compress_path(model, X, y, max_nodes=sizes.values(), follow="labels", progress=False)
         yield from (row(f"from {source}", *each) for each in zip(sizes, path, strict=True))
     for library in ("HistGradientBoosting", "LightGBM"):
         peers = tuned_peers(library, X, y, seed)

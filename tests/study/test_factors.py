@@ -197,6 +197,19 @@ def test_compress_sees_every_row_but_the_test_rows(jobs):
     np.testing.assert_allclose(stored.scores, small.predict_proba(rows(jobs, "test")[0])[:, 1])
 
 
+def test_compress_takes_its_aim_and_its_constraints_by_the_datasets_names(jobs):
+    options = {"follow": "labels", "monotonic_cst": {"Age": -1}}
+    options["interaction_cst"] = [["city", "income"], ["age", "savings"]]
+    other = Jobs(STUDY | {"methods": {"kept": {"method": "compress", **options}}}, jobs.root)
+    cell = {"dataset": "loans", "model": "forest", "method": "kept", "budget": 40}
+    other.run("compress", other.plan.method, **cell)
+    other.run("export", other.plan.made, **cell, split=0, format="json")
+    small = fairtrim.load(other.root / layout.fill(layout.MODEL, **cell, split=0, format="json"))
+    place = artifacts.read_meta(jobs.root / "datasets/loans.parquet")["features"].index
+    assert small.monotonic_cst_ == {place("age"): -1}
+    assert (place("savings"), place("age")) in small.tree_model_.contract.interactions
+
+
 def test_every_stated_bound_is_judged_on_the_test_rows(jobs):
     keys = ["model", "method", "level", "budget"]
     judged = jobs.read("bounds").merge(jobs.read("metrics"), on=keys)

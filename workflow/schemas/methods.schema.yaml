@@ -5,6 +5,12 @@ $defs:
     type: object
     additionalProperties: false
     properties:
+      follow: {enum: [model, labels]}
+      monotonic_cst: {type: object, additionalProperties: {enum: [-1, 0, 1]}}
+      interaction_cst:
+        anyOf:
+          - enum: [no_interactions, pairwise]
+          - {type: array, items: {type: array, items: {type: string}}}
       regrow: {type: boolean}
       constraints:
         type: object

@@ -8,15 +8,15 @@ from scipy.special import logit
 
 from fairtrim.compression.losses import Loss, SharpenedLoss
 from fairtrim.compression.new_splits import Bins
+from fairtrim.compression.probe import first_trees
 from fairtrim.compression.settings import Settings
 from fairtrim.compression.teacher import teach
+from fairtrim.ensemble.adapters.sklearn import AVERAGING
 from fairtrim.ensemble.source import Source
 from fairtrim.ensemble.tree_ensemble import Link
+from fairtrim.ensemble.wrappers import peel
 from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
-from fairtrim.ensemble.wrappers import peel
-from fairtrim.ensemble.adapters.sklearn import AVERAGING
-from fairtrim.compression.probe import first_trees
 
 #: The part of a row's target that is its own label. It keeps what the teacher has missed, with a
 #: 44th of the labels' variance.

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fairtrim.api.compress import compress
+from fairtrim.common.messages import listed
 from fairtrim.data.dataset_file import load_dataset
+from fairtrim.data.keys import find
 from fairtrim.export.json_format import to_json
 from fairtrim.metrics.constraint import read_constraints
 from fairtrim.rows.attributes import CROSS
@@ -22,7 +24,7 @@ from fairtrim.study.split_rows import read_units, rows_by_role
 def run(job: Job) -> None:
     with job.timing("load"):
         data, units = load_dataset(job.path(layout.DATASET)), read_units(job)
-    meta, options = data.meta, job.settings["options"]
+    meta, options = data.meta, _by_position(job.settings["options"], data.meta)
     columns = meta.get("group_columns", {CROSS.join(meta["sensitive"]): meta["groups"]})
     groups = pd.DataFrame(columns).take(data.group).reset_index(drop=True)
     constraints = read_constraints(options.get("constraints"))
@@ -55,6 +57,26 @@ def run(job: Job) -> None:
         fields = {"status": status, "details": details, "trees": to_json(small.tree_model_)}
         results.append(answers(small.tree_model_, data, test, **fields))
     job.write(layout.SELECTION, predictions_table(results), row_group_size=1)
+
+
+def _by_position(options: dict[str, Any], meta: dict[str, Any]) -> dict[str, Any]:
+    """The options, with the positions of the features that encode each column that they name."""
+    encoded = {entry["column"]: entry for entry in meta["encoding"]}
+
+    def places(name: str) -> list[int]:
+        features = encoded[find(name, encoded, "feature of this dataset")]["features"]
+        return [meta["features"].index(feature) for feature in features]
+
+    options = dict(options)
+    if directions := options.get("monotonic_cst"):
+        if names := [n for n in directions if encoded[find(n, encoded)].get("categories")]:
+            raise ValueError(
+                f"monotonic_cst names {listed(names)}, whose categories have no order."
+            )
+        options["monotonic_cst"] = {places(name)[0]: sign for name, sign in directions.items()}
+    if isinstance(groups := options.get("interaction_cst"), list):
+        options["interaction_cst"] = [sum(map(places, group), []) for group in groups]
+    return options
 
 
 def _verdict(certificate: Any, constraints: list[Any]) -> tuple[str, dict[str, Any]]:
