@@ -75,7 +75,7 @@ def _by_position(options: dict[str, Any], meta: dict[str, Any]) -> dict[str, Any
             )
         options["monotonic_cst"] = {places(name)[0]: sign for name, sign in directions.items()}
     if isinstance(groups := options.get("interaction_cst"), list):
-        options["interaction_cst"] = [sum(map(places, group), []) for group in groups]
+        options["interaction_cst"] = [[k for name in own for k in places(name)] for own in groups]
     return options
 
 
