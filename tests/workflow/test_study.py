@@ -132,7 +132,7 @@ def test_comments_and_docstrings_rerun_nothing(study):
         study.edited(f"{SOURCE}/selection/methods/greedy.py", reword),
         study.edited(f"{SOURCE}/data/builtin/german.py", reword),
         study.edited(f"{SOURCE}/metrics/definitions.py", reword),
-        study.edited(f"{SOURCE}/figures/levels.py", reword),
+        study.edited(f"{SOURCE}/study/figures/levels.py", reword),
         study.edited("mine.py", reword),
     ):
         assert study.planned() == set()
@@ -170,7 +170,7 @@ def test_snakemakes_report_holds_the_files_for_a_paper(study):
 
 
 def test_an_edit_of_a_figure_reruns_that_figure_and_the_report(study):
-    with study.edited(f"{SOURCE}/figures/efficiency.py", new_code):
+    with study.edited(f"{SOURCE}/study/figures/efficiency.py", new_code):
         assert study.planned() == {("figures_efficiency",), ("report",), ("all",)}
 
 

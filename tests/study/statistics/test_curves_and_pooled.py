@@ -9,7 +9,7 @@ from scipy import stats
 from fairtrim.study.figures.curves import curves
 from fairtrim.study.paper.tables import latex_table
 from fairtrim.study.statistics.curves import CurvePoint, compared
-from fairtrim.study.statistics.inference import Sampling
+from fairtrim.study.statistics.inference import SamplingError
 from fairtrim.study.statistics.pooled import mixed_model
 from tests.study.paper.latex import faults, run
 from tests.study.report.pages import rendered, text_of
@@ -65,7 +65,7 @@ def test_the_interval_at_equal_gap_covers_the_truth_although_the_gaps_are_noisy(
 
     def point(gap):  # on one curve, with much noise in the gap and little in the score
         values = rng.normal([[gap], [0.7 + gap / 2]], [[0.02], [0.001]], (2, 10))
-        return CurvePoint(gap, values, Sampling(0, nothing), nothing, nothing)
+        return CurvePoint(gap, values, SamplingError(0, nothing), nothing, nothing)
 
     ends = np.array([compared(point(0.1), [point(0.02), point(0.2)])[4:6] for _ in range(400)])
     assert np.mean((ends[:, 0] < 0) & (ends[:, 1] > 0)) == pytest.approx(0.95, abs=0.03)

@@ -4,7 +4,7 @@ from scipy import stats
 from statsmodels.stats.weightstats import DescrStatsW
 
 from fairtrim.study.statistics.inference import (
-    Sampling,
+    SamplingError,
     SplitMean,
     average_ranks,
     difference,
@@ -43,7 +43,7 @@ def test_wilcoxon_equals_scipy_on_each_side_of_its_switches(n, kind):
 def test_no_difference_gives_p_of_one_and_no_pairs_give_none(n):
     values = np.array([np.zeros(n), np.full(n, np.nan)])
     np.testing.assert_array_equal(wilcoxon(values), [[1, np.nan], [0, np.nan]])
-    np.testing.assert_array_equal(SplitMean.of(values).p_value(Sampling(0.3)), [1, np.nan])
+    np.testing.assert_array_equal(SplitMean.of(values).p_value(SamplingError(0.3)), [1, np.nan])
     np.testing.assert_array_equal(paired_t(values), [1, np.nan])
 
 
@@ -65,7 +65,7 @@ def test_ranks_equal_scipys():
 
 def test_the_equivalence_bound_is_where_statsmodels_two_one_sided_tests_reach_5_percent():
     values = samples(10, "plain", 4) * [[1], [-1], [1], [-1]]
-    bounds = SplitMean.of(values).equivalence(Sampling(0))["equivalence_bound"]
+    bounds = SplitMean.of(values).equivalence(SamplingError(0))["equivalence_bound"]
     for row, bound in zip(values, bounds, strict=True):
         assert DescrStatsW(row).ttost_mean(-bound, bound)[0] == pytest.approx(0.05)
 
@@ -80,12 +80,14 @@ def test_t_tests_equal_scipy_and_nadeau_and_bengios_formula():
     plain = stats.ttest_1samp(values, 0, axis=1, nan_policy="omit")
     np.testing.assert_allclose(paired_t(values), plain.pvalue)
     np.testing.assert_allclose(
-        mean.value + mean.margin(Sampling(0)), plain.confidence_interval().high
+        mean.value + mean.margin(SamplingError(0)), plain.confidence_interval().high
     )
     error = np.sqrt(np.nanvar(values, 1, ddof=1) * (1 / 9 + 25 / 75))
     t = np.nanmean(values, 1) / error
-    np.testing.assert_allclose(mean.p_value(Sampling(1 / 3)), 2 * stats.t.sf(abs(t), 8))
-    np.testing.assert_allclose(mean.margin(Sampling(1 / 3), 0.95), stats.t.ppf(0.95, 8) * error)
+    np.testing.assert_allclose(mean.p_value(SamplingError(1 / 3)), 2 * stats.t.sf(abs(t), 8))
+    np.testing.assert_allclose(
+        mean.margin(SamplingError(1 / 3), 0.95), stats.t.ppf(0.95, 8) * error
+    )
 
 
 def test_holm_steps_down_and_counts_no_null():

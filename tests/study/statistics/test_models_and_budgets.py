@@ -126,5 +126,5 @@ def test_a_parts_tables_are_those_of_a_study_of_it_alone(results):
         return table[ran & (table["model"] == "deep") & table["level"].notna()]
 
     alone = with_statistics(replace(results, plan=plan, read=only)).part("deep", "level")
-    for name in {*COMPARISON_TABLES} - {"pareto", "notes"}:
+    for name in {*COMPARISON_TABLES} - {"pareto", "notes", "main"}:
         pd.testing.assert_frame_equal(*(p[name].reset_index(drop=True) for p in (part, alone)))

@@ -2,7 +2,8 @@
 
 It saves a study's jobs the import of scikit-learn, 1.6 CPU seconds each, and takes 4 ms a forest
 where `KMeans` takes 13. The default study's 22 `cluster` jobs would take 38 CPU seconds more,
-which is 6.5% of the 580 that all its jobs take.
+which is 6.5% of the 580 that all its jobs take. The 20 in the benchmark's grid would take 41 more,
+which is 4% of about 1,030: 1.9 times its forests' fits, as scaled from one split.
 Distances between trees often tie, and rounding then decides, so sums are formed in its order.
 """
 

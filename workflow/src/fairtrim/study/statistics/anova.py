@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtrim.common.seeds import derive_seed
-from fairtrim.study.statistics.factorial import Effect, Untestable, anova
+from fairtrim.study.statistics.factorial import AnovaTerm, Untestable, anova
 from fairtrim.study.statistics.responses import gap_correlations, tradeoff_ratios
 from fairtrim.study.statistics.results import Results
 
@@ -47,7 +47,7 @@ def anova_tables(
             n = int(np.isfinite(values).sum())
             rows += [[*key, *where, *vars(each).values(), n, values.size - n] for each in effects]
     types = dict.fromkeys(_KEYS, "string")
-    columns = types | {f.name: f.type for f in fields(Effect)} | {"n": int, "n_missing": int}
+    columns = types | {f.name: f.type for f in fields(AnovaTerm)} | {"n": int, "n_missing": int}
     return {
         "anova": pd.DataFrame(rows, columns=list(columns)).astype(columns),
         "anova_notes": pd.DataFrame(notes, columns=[*_KEYS, "reason"], dtype="string"),

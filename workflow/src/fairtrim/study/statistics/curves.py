@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 from fairtrim.common.terms import BASE
 from fairtrim.study.statistics.analysis_settings import ALPHA
-from fairtrim.study.statistics.inference import Sampling, SplitMean, holm
+from fairtrim.study.statistics.inference import SamplingError, SplitMean, holm
+from fairtrim.study.statistics.ranges import clipped
 from fairtrim.study.statistics.results import Results
 from fairtrim.study.statistics.row_errors import RowErrors
 
@@ -37,7 +38,7 @@ class CurvePoint:
     bound: float
     by_split: NDArray
     #: The errors of the means, and of the changes from the whole model.
-    of_means: Sampling
+    of_means: SamplingError
     row_error: NDArray
     #: That of a difference between models that decide alike.
     least_error: NDArray
@@ -51,7 +52,7 @@ def curve_tables(results: Results, tolerances: Mapping[str, float]) -> dict[str,
     """`curves`, with a row per point, and `equal_gap`, with one per point and other method."""
     places = _points(results)
     rows = [
-        [*place, label, point.bound, *_with_intervals(point)]
+        [*place, label, point.bound, *_with_intervals(point, place[-1], results.plan.score)]
         for place, curves in places.items()
         for label, points in curves.items()
         for point in points
@@ -115,10 +116,10 @@ def compared(point: CurvePoint, curve: list[CurvePoint]) -> list[float]:
     return [point.achieved, *scores, *map(float, [*found, mean.p_value(sampling)])]
 
 
-def _with_intervals(point: CurvePoint) -> NDArray:
+def _with_intervals(point: CurvePoint, gap: str, score: str) -> NDArray:
     mean = SplitMean.of(point.by_split)
     ends = np.column_stack([mean.value, *mean.interval(point.of_means).values()])
-    return np.concatenate([ends[0].clip(0), ends[1]])
+    return np.concatenate([clipped(ends[0], gap), clipped(ends[1], score)])
 
 
 def _points(results: Results) -> dict[Place, dict[str, list[CurvePoint]]]:
@@ -143,7 +144,7 @@ def _of_a_part(part: Results, gap: str) -> Iterator[tuple[Place, str, CurvePoint
         ):
             if np.isfinite(values[here := (at, row, column)]).all():
                 sizes = (size, None) if plan.sized_by == "level" else (None, size)
-                sampling = Sampling(part.overlap[at], of_means[here], part.same_rows[at])
+                sampling = SamplingError(part.overlap[at], of_means[here], part.same_rows[at])
                 point = CurvePoint(
                     bounds[method], values[here], sampling, changes[here], least[here]
                 )

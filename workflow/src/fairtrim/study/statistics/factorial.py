@@ -100,7 +100,7 @@ def _orthonormal(columns: NDArray) -> NDArray:
 
 
 @dataclass(frozen=True)
-class Effect:
+class AnovaTerm:
     """One line of an ANOVA table."""
 
     term: str
@@ -120,7 +120,7 @@ def anova(
     permutations: int,
     rng: np.random.Generator,
     factors: Sequence[str] = FACTORS,
-) -> list[Effect]:
+) -> list[AnovaTerm]:
     """The permutation ANOVA of `values`, shaped (*factors, split), with NaN left out."""
     defined = np.isfinite(values)
     if not defined.any():
@@ -149,7 +149,7 @@ def anova(
     blocked = _p_blocked(values, design, "method", with_method, permutations, rng)
     blocked |= _p_blocked(values, design, "model", with_model, permutations, rng)
     return [
-        Effect(
+        AnovaTerm(
             term=":".join(term),
             df=design.df[term],
             sum_sq=sum_sq,

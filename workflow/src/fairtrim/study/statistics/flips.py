@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from fairtrim.metrics.confusion import divide
 from fairtrim.study.statistics.analysis_settings import ALPHA
-from fairtrim.study.statistics.inference import Sampling, SplitMean, difference
+from fairtrim.study.statistics.inference import SamplingError, SplitMean, difference
 from fairtrim.study.statistics.paired import holm_over_cells
 from fairtrim.study.statistics.results import Results, flatten
 from fairtrim.study.statistics.row_errors import counts_and_flips, row_error
@@ -39,11 +39,13 @@ def flips(part: Results, study: Results) -> pd.DataFrame:
             control = theirs[whole.plan.methods.index(plan.control), 0]
         people = counts[-1, 0].sum(1)[:, None]
 
-        def tested(numbers: NDArray, at: int = at, people: NDArray = people) -> Sampling:
+        def tested(numbers: NDArray, at: int = at, people: NDArray = people) -> SamplingError:
             """The row error of shares in which so many people, by cell, make the difference."""
             apart = SplitMean.of(_CELLS @ numbers).value[..., None]
             errors = row_error(apart, np.ones((1, 1)), part.tested_share[at])[..., 0]
-            return Sampling(part.overlap[at], divide(errors, people.mean(-1)), part.same_rows[at])
+            return SamplingError(
+                part.overlap[at], divide(errors, people.mean(-1)), part.same_rows[at]
+            )
 
         shares, refitted = (divide(_CELLS @ each, people) for each in (own, control))
         mean, excess = SplitMean.of(shares), SplitMean.of(difference(shares, refitted))

@@ -19,7 +19,7 @@ def difference(first: NDArray, second: NDArray) -> NDArray:
 
 
 @dataclass(frozen=True)
-class Sampling:
+class SamplingError:
     """What the spread over the splits does not tell of a mean's error."""
 
     #: Test rows over all other rows, for Nadeau and Bengio's correction.
@@ -45,23 +45,23 @@ class SplitMean:
         squares = np.nansum((values - value[..., None]) ** 2, -1) * _varies(values)
         return cls(n, value, np.sqrt(divide(squares, np.maximum(n - 1, 0))))
 
-    def error(self, sampling: Sampling) -> NDArray:
+    def error(self, sampling: SamplingError) -> NDArray:
         """The standard error, corrected for overlapping splits and never under the row error."""
         corrected = self.sd * np.sqrt(divide(np.ones(()), self.n) + sampling.overlap)
         at_least = np.maximum(corrected, np.nan_to_num(sampling.row_error))
         return np.where(sampling.same_rows, np.hypot(corrected, sampling.row_error), at_least)
 
-    def margin(self, sampling: Sampling, quantile: float = 0.975) -> NDArray:
+    def margin(self, sampling: SamplingError, quantile: float = 0.975) -> NDArray:
         """The distance from the mean to a confidence bound."""
         quantiles = special.stdtrit(np.arange(-1, self.n.max(initial=0)), quantile)
         return quantiles[self.n] * self.error(sampling)
 
-    def interval(self, sampling: Sampling) -> dict[str, NDArray]:
+    def interval(self, sampling: SamplingError) -> dict[str, NDArray]:
         """The 95% interval, as the columns `low` and `high`."""
         margin = self.margin(sampling)
         return {"low": self.value - margin, "high": self.value + margin}
 
-    def equivalence(self, sampling: Sampling) -> dict[str, NDArray]:
+    def equivalence(self, sampling: SamplingError) -> dict[str, NDArray]:
         """The 90% interval, which two one-sided tests at 5% give, and its end farther from 0."""
         margin = self.margin(sampling, 1 - ALPHA)
         return {
@@ -70,7 +70,7 @@ class SplitMean:
             "equivalence_bound": abs(self.value) + margin,
         }
 
-    def p_value(self, sampling: Sampling) -> NDArray:
+    def p_value(self, sampling: SamplingError) -> NDArray:
         """The two-sided corrected t-test of a zero mean."""
         with np.errstate(divide="ignore", invalid="ignore"):
             t = np.where(self.value == 0, 0, self.value / self.error(sampling))

@@ -10,7 +10,7 @@ from fairtrim.common.terms import BASE
 from fairtrim.metrics.confusion import divide
 from fairtrim.study.statistics.analysis_settings import ALPHA, BANDS, AnalysisPlan
 from fairtrim.study.statistics.inference import (
-    Sampling,
+    SamplingError,
     SplitMean,
     difference,
     holm,
@@ -54,7 +54,7 @@ def holm_over_cells(p: NDArray) -> NDArray:
 
 
 def _tests(
-    differences: NDArray, sampling: Sampling, methods: NDArray, versus: str, signs: NDArray
+    differences: NDArray, sampling: SamplingError, methods: NDArray, versus: str, signs: NDArray
 ) -> dict:
     """The tests against one rival. `differences` is (dataset, method, size, metric, split)."""
     mean, (p_value, signed_r) = SplitMean.of(differences), wilcoxon(differences)

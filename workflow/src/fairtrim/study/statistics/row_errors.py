@@ -20,7 +20,7 @@ from fairtrim.metrics.confusion import CELLS, divide
 from fairtrim.metrics.names import GAPS, METRICS, RATIOS, SIGNED
 from fairtrim.study.score_names import FLIPS
 from fairtrim.study.scores import dataset_attributes
-from fairtrim.study.statistics.inference import Sampling, SplitMean
+from fairtrim.study.statistics.inference import SamplingError, SplitMean
 from fairtrim.study.statistics.results import SCENARIO, Results, size_of
 
 #: One more positive decision on a row of label 0, and of label 1, as a change of `CELLS`.
@@ -53,13 +53,13 @@ class DatasetErrors:
         self.flips = np.where(np.isnan(stored), (self.counts - self.counts[-1]).clip(0), stored)
         self.steps = _steps(SplitMean.of(self.counts[-1, 0]).value, measure)
 
-    def of_means(self) -> Sampling:
+    def of_means(self) -> SamplingError:
         """For each model's own values, as (method and then the whole model, size, value)."""
         tp, fp, fn, tn = np.moveaxis(SplitMean.of(self.counts).value, -1, 0)
         binomial = np.stack([divide(fp * tn, fp + tn), divide(tp * fn, tp + fn)], -1)
         return self._sampling(np.nan_to_num(binomial))
 
-    def against(self, label: str) -> Sampling:
+    def against(self, label: str) -> SamplingError:
         """For each method's difference from that one, as (method, size, value).
 
         Only the disagreement with the whole model is stored. That of two methods lies between the
@@ -70,9 +70,9 @@ class DatasetErrors:
         tp, fp, fn, tn = np.moveaxis(SplitMean.of(apart).value, -1, 0)
         return self._sampling(np.stack([fp + tn, tp + fn], -1))
 
-    def _sampling(self, counts: NDArray) -> Sampling:
+    def _sampling(self, counts: NDArray) -> SamplingError:
         errors = row_error(counts.reshape(*counts.shape[:2], -1), self.steps, self.share)
-        return Sampling(self.overlap, errors, self.same_rows)
+        return SamplingError(self.overlap, errors, self.same_rows)
 
 
 class RowErrors:
@@ -89,21 +89,21 @@ class RowErrors:
         ]
         self.known = np.isin(metrics, METRICS)
 
-    def of_means(self, whole_model: bool = False) -> Sampling:
+    def of_means(self, whole_model: bool = False) -> SamplingError:
         which = np.s_[-1:, :1] if whole_model else np.s_[:-1]
         return self._stacked([each.of_means() for each in self.datasets], which)
 
-    def against(self, label: str, methods: Any = slice(None)) -> Sampling:
+    def against(self, label: str, methods: Any = slice(None)) -> SamplingError:
         """`methods` picks some along their axis."""
         return self._stacked([each.against(label) for each in self.datasets], methods)
 
-    def _stacked(self, each: list[Sampling], which: Any) -> Sampling:
+    def _stacked(self, each: list[SamplingError], which: Any) -> SamplingError:
         errors = np.stack([np.asarray(one.row_error)[which] for one in each])
         overlap, same_rows = (
             np.array([getattr(one, name) for one in each]).reshape(-1, 1, 1, 1)
             for name in ("overlap", "same_rows")
         )
-        return Sampling(overlap, np.where(self.known, errors, np.nan), same_rows)
+        return SamplingError(overlap, np.where(self.known, errors, np.nan), same_rows)
 
 
 def counts_and_flips(part: Results, groups: pd.DataFrame) -> tuple[NDArray, NDArray]:
