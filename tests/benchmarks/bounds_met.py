@@ -47,7 +47,7 @@ def trials(case, refit_leaves, depth, repeats):
         X, y, sensitive = people(n_rows, [seed, depth or 0, 1], shares)
         small = fairtrim.prune(
             forest, X, y, method="fair", n_trees=5, sensitive_features=sensitive,
-            constraints=[constraint], refit_leaves=refit_leaves,
+            constraints=[constraint], refit_leaves=refit_leaves, group_use="predict",
         )  # fmt: skip
         kept = zip(small.estimators_, leaves[small.kept_indices_], strict=True)
         said = np.mean([tree.tree_.value[:, 0, 1][at] for tree, at in kept], 0) > 0.5

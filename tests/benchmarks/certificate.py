@@ -10,6 +10,7 @@ from functools import cache, partial
 from itertools import product
 
 import numpy as np
+from scipy import stats
 from scipy.special import expit
 from sklearn import metrics
 
@@ -56,8 +57,10 @@ SCORES = {
     "precision": lambda y, p, old: metrics.precision_score(y, p > 0.3),
     "selection_rate": lambda y, p, old: np.mean(p > 0.3),
     "changed_decisions": lambda y, p, old: np.mean((p > 0.3) != (old > 0.3)),
+    "ks": lambda y, p, old: stats.ks_2samp(p[y == 1], p[y == 0], method="asymp").statistic,
+    "rank_correlation": lambda y, p, old: stats.spearmanr(p, old).statistic,
 }
-for _name in ("accuracy", "balanced_accuracy", "auc"):
+for _name in ("accuracy", "balanced_accuracy", "auc", "ks"):
     SCORES[f"{_name}_loss"] = lambda y, p, old, f=SCORES[_name]: f(y, old, old) - f(y, p, old)
 ERRORS = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -113,6 +116,27 @@ def score_case(metric, labels, n_rows):
     return metric, SCORES[metric](y, *scores), draw
 
 
+def standardized_case(sizes, labels, shift, design):
+    """The same for the groups' mean scores, whose log-odds are up to `shift` apart."""
+    sizes, (centre, spread) = np.array(SIZES[sizes]), LABELS[labels]
+    shifts = np.array([0, *[shift / 2] * (len(sizes) - 2), shift])
+    of_group = np.repeat(np.arange(len(sizes)), sizes)
+    every = expit(centre + spread * (shifts[:, None] + stats.norm.ppf(np.arange(0.5, 1e5) / 1e5)))
+    deviation = np.sqrt(np.cov(every.ravel(), aweights=sizes.repeat(every.shape[1]), ddof=0))
+
+    def draw(rng):
+        said = expit(centre + spread * (shifts[of_group] + rng.normal(size=len(of_group))))
+        weights = rng.lognormal(0, 0.75 * (design == "survey"), len(said))
+        copies = rng.integers(1, 6, len(said)) if design == "people" else 1
+        person = np.repeat(np.arange(len(said)), copies)
+        model = Predictions(1 * (said[person] > 0.3), said[person])
+        units = person if design == "people" else None
+        rows = Outcomes(BINARY, model.decisions, weights[person], model, None, units)
+        return rows, Attribute("group", of_group[person], tuple(range(len(sizes))))
+
+    return "standardized_mean_difference", np.ptp(every.mean(1)) / deviation, draw
+
+
 def regression_case(metric, errors, n_rows):
     """The same for a model that predicts a number."""
     rng = np.random.default_rng(0)
@@ -153,6 +177,10 @@ def main(n_samples):
     kinds = {
         "Gaps": [partial(gap_case, *each) for each in product(SIZES, GAPS, DESIGNS)],
         "Scores": [partial(score_case, *each) for each in product(SCORES, LABELS, (100, 1500))],
+        "Standardized mean differences": [
+            partial(standardized_case, *each)
+            for each in product(list(SIZES)[1:5], LABELS, (-0.3, 1), ("equal", "survey", "people"))
+        ],
         "Regression": [
             partial(regression_case, *each) for each in product(("rmse", "r2"), ERRORS, (100, 1500))
         ],

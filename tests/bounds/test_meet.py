@@ -43,7 +43,7 @@ def people(n, seed, shares=SKEWED, effect=1.5, blur=0.0):
 def solve(rows, constraints, attributes=("groups",), tightness=0, weights=None, **options):
     """The solution, and the rule that it gives for other people."""
     pairs = [
-        (c, Attribute(name, getattr(rows, name), ()) if c.is_gap else None)
+        (c, Attribute(name, getattr(rows, name), tuple(range(40))) if c.is_gap else None)
         for c in (Constraint(*item) for item in constraints.items())
         for name in attributes
     ]
@@ -199,7 +199,7 @@ def test_weights_count_at_any_scale_and_unknown_or_small_groups_do_not():
 
 def test_a_score_that_bends_is_judged_as_it_is_bent():
     rows = people(10_000, 0)
-    pairs = [(Constraint(PARITY, 0.05), Attribute("sex", rows.sex, ()))]
+    pairs = [(Constraint(PARITY, 0.05), Attribute("sex", rows.sex, (0, 1)))]
     problem = ConstrainedProblem(rows.labels, np.ones(10_000), pairs)
     heads = problem.targets()
     lost = np.column_stack([-heads / 2, np.zeros(10_000)])

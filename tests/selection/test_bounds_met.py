@@ -22,6 +22,7 @@ def fitted(shares):
 
 def fair(forest, rows, k=5, **options):
     X, y, groups = rows
+    options = {"group_use": "predict"} | options
     return fairtrim.prune(
         forest, X, y, method="fair", n_trees=k, sensitive_features=groups, **options
     )

@@ -52,7 +52,9 @@ def fitted(n_trees=20, n_groups=2, rarity=0.0, **params):
 
 
 def fair(forest, rows, k=5, **options):
+    """The forests read the group. test_refit_group_use.py is about refits that must not."""
     X, y, groups = rows
+    options = {"group_use": "predict"} | options
     return fairtrim.prune(
         forest, X, y, method="fair", n_trees=k, sensitive_features=groups, **options
     )

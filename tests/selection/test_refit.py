@@ -70,7 +70,7 @@ def test_a_sweep_works_out_the_targets_once_and_gives_what_prune_does(forest, mo
     monkeypatch.setattr(targets, "_targets", lambda problem: calls.append(1) or compute(problem))
     table = fairtrim.sweep(
         forest, *ROWS[:2], sensitive_features=ROWS[2], n_trees=[3, 6],
-        methods={"fair": {"refit_leaves": True}},
+        methods={"fair": {"refit_leaves": True, "group_use": "predict"}},
     )  # fmt: skip
     assert len(calls) == 1
     small = fair(forest, ROWS, 6, refit_leaves=True)
@@ -115,8 +115,8 @@ def test_each_attribute_keeps_its_own_bound(constraints, bounds):
     (X, y, people), (new, truth, others) = two_attributes(15_000, 0), two_attributes(20_000, 1)
     model = PrunedForestClassifier(
         RandomForestClassifier(15, max_depth=6), method="fair", n_trees=6, prune_on="holdout",
-        options={"constraints": constraints, "refit_leaves": True}, attributes="each",
-        random_state=0,
+        options={"constraints": constraints, "refit_leaves": True, "group_use": "predict"},
+        attributes="each", random_state=0,
     ).fit(X, y, sensitive_features=people)  # fmt: skip
     assert model.pruning_status_ == "bounds_met"
     entries = model.pruning_details_["constraints"]

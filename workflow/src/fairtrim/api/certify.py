@@ -69,8 +69,8 @@ def certify(
     min_group_size : float
         Groups of less weight are left out of the gaps, and the verdict says so.
     y_score : array-like, optional
-        For `auc` and `log_loss`: the probability of the positive label, or a column for each
-        class in sorted order.
+        For `auc`, `ks` and the other limits on scores: the probability of the positive label, or a
+        column for each class in sorted order. If there are only such limits, `y_pred` may be None.
     y_original, y_original_score : array-like, optional
         The same from an earlier model, for the losses and `changed_decisions`.
     select_top : float, optional
@@ -104,12 +104,14 @@ def certify(
         y_original_score=y_original_score,
     )
     wanted = read_constraints(constraints)
+    is_undecided = y_score is not None and y_pred is None and y_original is None
+    is_undecided &= all("scores" in LIMITS[each.metric].needs for each in wanted)
     if select_top is not None:
         if y_score is None or y_pred is not None or y_original is not None:
             raise ValueError("select_top decides by y_score. Give that, and no predicted labels.")
-    elif y_pred is None:
+    elif y_pred is None and not is_undecided:
         raise ValueError("Give y_pred, or else y_score and select_top.")
-    elif y_original is None and y_original_score is not None:
+    elif y_original is None and y_original_score is not None and not is_undecided:
         raise ValueError("y_original_score needs y_original, the earlier model's decisions.")
     given = {"y_true": y_true, "y_pred": y_pred, "y_original": y_original}
     n_rows = len(y_score) if y_pred is None else len(columns.as_labels(y_pred, "y_pred"))
@@ -119,6 +121,8 @@ def certify(
         if values is not None
     }
     is_regression = any(LIMITS[each.metric].tasks == REGRESSION for each in wanted)
+    if y_score is None and all("regression" in LIMITS[each.metric].tasks for each in wanted):
+        is_regression |= given["y_pred"].dtype.kind == "f" and bool((given["y_pred"] % 1).any())
     task = Task() if is_regression else _task_of(given, pos_label, favorable_label)
     rest = given.pop("y_true", None), sensitive_features, sample_weight, units
     rows = Rows.read(task, None, *rest, attributes=attributes, needs_labels=False, n_rows=n_rows)
@@ -126,7 +130,9 @@ def certify(
         _read_scores(y_score, "y_score", task, n_rows),
         _read_scores(y_original_score, "y_original_score", task, n_rows),
     ]
-    if select_top is None:
+    if select_top is None and is_undecided:
+        said = [_by_mean(task, own) for own in scores if own is not None]
+    elif select_top is None:
         decisions = (
             columns.read_labels(values, name, task, n_rows) for name, values in given.items()
         )
@@ -163,6 +169,15 @@ def _task_of(given: dict[str, NDArray], pos_label: Any, favorable_label: Any) ->
     if len(classes) == 1:  # the class that these rows lack
         classes.insert(0, object() if favorable_label in (None, *classes) else favorable_label)
     return Task(tuple(classes), pos_label).settled(favorable_label=favorable_label)
+
+
+def _by_mean(task: Task, scores: NDArray) -> Predictions:
+    """Decisions for limits that read none. They only show whether the scores differ at all."""
+    table = scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
+    decisions = (table - table.mean(0)).argmax(1)
+    return Predictions(
+        1 - decisions if scores.ndim == 1 and not task.positive else decisions, scores
+    )
 
 
 def _read_scores(given: Any, name: str, task: Task, n_rows: int) -> NDArray | None:

@@ -33,12 +33,12 @@ class PrunedForestClassifier(ClassifierMixin, Stored, MetaEstimatorMixin, BaseEs
     method, n_trees
         As for `prune`.
     options : dict, optional
-        The method's own, and `refit_leaves`, `constraints` and `objective`.
+        The method's own, and `refit_leaves`, `constraints`, `objective` and `group_use`.
     prune_on : {"train", "holdout", "oob"}, default "train"
         The rows that the forest was fitted on; a third of the rows that is kept from the forest;
         or each tree's out-of-bag rows. Use "holdout" for bounds and for `refit_leaves`: deep trees
         remember their own rows, and no bound counts as met on those.
-    decision_threshold, pos_label, attributes, min_group_size
+    decision_threshold, pos_label, favorable_label, attributes, min_group_size
         As for `prune`.
     random_state : int, RandomState or Generator, optional
         Seeds the pruning, and the forest too unless it has a seed of its own.
@@ -79,6 +79,7 @@ class PrunedForestClassifier(ClassifierMixin, Stored, MetaEstimatorMixin, BaseEs
         prune_on: Literal["train", "holdout", "oob"] = "train",
         decision_threshold: float | None = None,
         pos_label: Any = None,
+        favorable_label: Any = None,
         attributes: str = PYTHON.attributes,
         min_group_size: float = PYTHON.min_group_size,
         random_state: Any = None,
@@ -90,6 +91,7 @@ class PrunedForestClassifier(ClassifierMixin, Stored, MetaEstimatorMixin, BaseEs
         self.prune_on = prune_on
         self.decision_threshold = decision_threshold
         self.pos_label = pos_label
+        self.favorable_label = favorable_label
         self.attributes = attributes
         self.min_group_size = min_group_size
         self.random_state = random_state
@@ -117,7 +119,7 @@ class PrunedForestClassifier(ClassifierMixin, Stored, MetaEstimatorMixin, BaseEs
         forest = self._seeded_forest(seed)
         weighting = {} if sample_weight is None else {weight_argument(forest): fitting.weights}
         forest.fit(fitting.X, column[fitting.places], **weighting)
-        model = read_model(forest, self.decision_threshold, self.pos_label)
+        model = read_model(forest, self.decision_threshold, self.pos_label, self.favorable_label)
         k = check_count("n_trees", self.n_trees, len(model.forest.estimators_))
         seed = as_seed(seed)
         votes = gather_votes(

@@ -195,7 +195,7 @@ def explore(
     if task.kind == "multiclass":
         positive_label(task.classes, task.pos_label)
     check_measurable(constraints, task, labels=bool(test.labelled.any()))
-    limited = [attribute for _, attribute in pair(constraints, test.attributes) if attribute]
+    limited = [attribute.whole for _, attribute in pair(constraints, test.attributes) if attribute]
     bounds = by_column(constraints)
     obstacle = why_not_pruned(rows, following or {})
     pruners, compressors = divide_methods(methods, model, constraints, bool(budgets), obstacle)

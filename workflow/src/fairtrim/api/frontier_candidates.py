@@ -70,7 +70,9 @@ class FrontierCandidates:
         progress: Callable[[list[Any]], Iterable[Any]],
     ) -> None:
         """Add each method at each number of trees."""
-        forest = read_model(self.original, self.task.threshold, self.task.pos_label)
+        forest = read_model(
+            self.original, self.task.threshold, self.task.pos_label, self.task.favorable_label
+        )
         total, pruners = len(forest.forest.estimators_), read_methods(methods)
         sizes = read_sizes(_usual_sizes(total) if n_trees is None else n_trees, total)
         self.votes = votes = gather_votes(

@@ -34,6 +34,7 @@ def prune(
     sample_weight: Any = None,
     decision_threshold: float | None = None,
     pos_label: Any = None,
+    favorable_label: Any = None,
     min_group_size: float = 1,
     prune_on: Literal["given", "oob"] = "given",
     max_rows: int | None = None,
@@ -65,6 +66,9 @@ def prune(
         FixedThresholdClassifier around the pruned model.
     pos_label : optional
         Needed for a threshold, costs and most bounds, unless the labels are 0/1, −1/1 or booleans.
+    favorable_label : optional
+        The outcome that people want, whose rates the adverse-impact ratio compares. Without it, the
+        ratio must hold for both outcomes.
     min_group_size : float, default 1
         Smaller groups are left out of the bounds, and the verdict names them.
     prune_on : {"given", "oob"}, default "given"
@@ -76,7 +80,8 @@ def prune(
     **options
         The method's own. Every method takes `refit_leaves=True`, which fits new leaf values to the
         kept trees of a forest of two classes. That refit and the method "fair" take `constraints`,
-        a dict of bounds or a list of `Constraint`, and `objective`.
+        a dict of bounds or a list of `Constraint`, and `objective`. The refit also takes
+        `group_use`, as `compress` does.
 
     Returns
     -------
@@ -110,14 +115,17 @@ def prune(
     >>> small.pruning_status_
     'bounds_met'
     """
-    model, pruner = read_model(forest, decision_threshold, pos_label), find_method(method)
+    model, pruner = (
+        read_model(forest, decision_threshold, pos_label, favorable_label),
+        find_method(method),
+    )
     out_of_bag, seed = is_out_of_bag(prune_on), as_seed(random_state)
     pruner.check(options, out_of_bag)
     k = check_count("n_trees", n_trees, len(model.forest.estimators_))
     rows = read_rows(
         forest, model.task, X, y, sensitive_features, sample_weight, attributes=attributes
     )
-    if pruner.meets_bounds or "constraints" in options:
+    if for_limits := pruner.meets_bounds or "constraints" in options:
         rows = rows.with_copies_as_units()
     votes = gather_votes(
         model,
@@ -127,6 +135,7 @@ def prune(
         out_of_bag=out_of_bag,
         min_group_size=min_group_size,
         attributes=attributes,
+        for_limits=for_limits,
     )
     selection = pruner.run(votes, k, seed, options)
     if max_rows is not None and max_rows < len(rows):
@@ -146,6 +155,7 @@ def sweep(
     sample_weight: Any = None,
     decision_threshold: float | None = None,
     pos_label: Any = None,
+    favorable_label: Any = None,
     min_group_size: float = 1,
     prune_on: Literal["given", "oob"] = "given",
     max_rows: int | None = None,
@@ -161,7 +171,7 @@ def sweep(
         Names or functions; or labels with their options, as in a study's configuration:
         `{"epic": {"method": "rank", "criterion": "epic"}}`.
     n_trees : int or iterable of int
-    sensitive_features, attributes, sample_weight, decision_threshold, pos_label
+    sensitive_features, attributes, sample_weight, decision_threshold, pos_label, favorable_label
         As for `prune`.
     min_group_size, prune_on, max_rows, random_state
         As for `prune`.
@@ -184,14 +194,16 @@ def sweep(
     >>> table[["method", "n_trees"]].to_numpy().tolist()
     [['greedy', 3], ['greedy', 5], ['refitted', 3], ['refitted', 5]]
     """
-    model = read_model(forest, decision_threshold, pos_label)
+    model = read_model(forest, decision_threshold, pos_label, favorable_label)
     out_of_bag, seed = is_out_of_bag(prune_on), as_seed(random_state)
     pruners = read_methods(methods, out_of_bag)
     sizes = read_sizes(n_trees, len(model.forest.estimators_))
     rows = read_rows(
         forest, model.task, X, y, sensitive_features, sample_weight, attributes=attributes
     )
-    if any(pruner.meets_bounds or "constraints" in own for pruner, own in pruners.values()):
+    if for_limits := any(
+        each.meets_bounds or "constraints" in own for each, own in pruners.values()
+    ):
         rows = rows.with_copies_as_units()
     votes = gather_votes(
         model,
@@ -201,6 +213,7 @@ def sweep(
         out_of_bag=out_of_bag,
         min_group_size=min_group_size,
         attributes=attributes,
+        for_limits=for_limits,
     )
     found = []
     for label, (pruner, options) in pruners.items():

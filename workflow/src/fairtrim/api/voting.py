@@ -17,16 +17,20 @@ from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.rows.attributes import Attribute, arrange, columns_of, cross
 from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
+from fairtrim.selection.fairness.problem import BOUNDABLE
 from fairtrim.selection.registry import Method
-from fairtrim.votes.cast import cast_votes
+from fairtrim.votes.cast import cast_votes, group_splits
 from fairtrim.votes.votes import Votes
 
 
-def read_model(model: Any, decision_threshold: float | None, pos_label: Any) -> Unwrapped:
+def read_model(
+    model: Any, decision_threshold: float | None, pos_label: Any, favorable_label: Any = None
+) -> Unwrapped:
     """The model's forest and its decision rule. `pos_label` stays None if it is not evident."""
     found = unwrap(model)
-    task = task_of(model).settled(decision_threshold, pos_label)
-    return replace(found, threshold=task.threshold, pos_label=task.pos_label)
+    task = task_of(model).settled(decision_threshold, pos_label, favorable_label)
+    fitted = replace(found.fitted_task, favorable_label=task.favorable_label)
+    return replace(found, threshold=task.threshold, pos_label=task.pos_label, fitted_task=fitted)
 
 
 def gather_votes(
@@ -38,8 +42,13 @@ def gather_votes(
     out_of_bag: bool = False,
     min_group_size: float = PYTHON.min_group_size,
     attributes: str = PYTHON.attributes,
+    group_use: str = "fit",
+    for_limits: bool = True,
 ) -> Votes:
-    """The forest's votes on the rows, or on a stratified sample of `max_rows` of them."""
+    """The forest's votes on the rows, or on a stratified sample of `max_rows` of them.
+
+    Votes that are not `for_limits` are spared the search for stand-ins.
+    """
     check_unweighted(model.forest)
     if out_of_bag and model.is_resampled:
         raise ValueError(
@@ -53,9 +62,10 @@ def gather_votes(
     squares = None
     if rows.units is not None:  # the rows of a unit are worth one
         squares = rows.weights * np.bincount(rows.units, rows.weights)[rows.units]
+    X, is_guarded = model.transform(rows.X), for_limits and rows.attributes
     return cast_votes(
         model.forest,
-        find_leaves(model.forest, model.transform(rows.X)),
+        find_leaves(model.forest, X),
         rows.labels,
         rows.weights,
         **_crossed_groups(rows),
@@ -65,6 +75,9 @@ def gather_votes(
         min_group_size=min_group_size,
         attributes=attributes,
         squared_weights=squares,
+        favorable=model.task.favorable,
+        group_use=group_use,
+        group_splits=group_splits(model.forest, X, rows.attributes) if is_guarded else None,
     )
 
 
@@ -81,13 +94,13 @@ def with_constraints(
     A refit keeps its constraints on new rows by itself. Further rows can certify them only if it
     aims further inside, as a pruner that only chooses trees always has to.
     """
-    aims = [each for each in constraints if each.is_steered]
+    aims = [each for each in constraints if each.metric in BOUNDABLE]
     refits = options.get("refit_leaves")
     if not (pruner.meets_bounds or refits) or "constraints" in options or not aims:
         return dict(options)
     if to_certify or not refits:
         whole = Predictions(votes.decide(votes.mean_probabilities(np.arange(votes.n_trees))))
-        task = Task(tuple(range(votes.n_classes)), votes.positive)
+        task = Task(tuple(range(votes.n_classes)), votes.positive, favorable_label=votes.favorable)
         squares = votes.weights if votes.squared_weights is None else votes.squared_weights
         outcomes = Outcomes(task, votes.labels, votes.weights, whole, squared_weights=squares)
         aims = tightened(aims, outcomes, _attributes(votes), votes.min_group_size)

@@ -33,14 +33,14 @@ class Band:
             return 1 / np.stack([1 + self.reach, np.maximum(1 - self.reach, 1e-3)])
         return np.ones((2, len(self.reach)))
 
-    def levels(self, decisions: NDArray) -> NDArray:
+    def levels(self, margins: NDArray) -> NDArray:
         """The lowest and the highest level that suits each group, shape (2, groups)."""
-        scaled = self.factors * (self.rates.values(decisions) - self.noise)
+        scaled = self.factors * (self.rates.values(margins) - self.noise)
         return scaled if self.relative else scaled + np.outer([-1, 1], self.reach)
 
-    def misses(self, decisions: NDArray) -> NDArray:
+    def misses(self, margins: NDArray) -> NDArray:
         """How far outside each group is, at the level where that costs least."""
-        lowest, highest = levels = self.levels(decisions)
+        lowest, highest = levels = self.levels(margins)
         level = self.level
         if level is None:
             level = np.quantile(levels, 0.5, weights=[self.prices] * 2, method="inverted_cdf")

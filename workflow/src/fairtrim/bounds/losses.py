@@ -3,9 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtrim.bounds.rates import Decision, Prediction
+
 
 class DecisionLoss:
     """The cost of the errors that are expected, where a margin in log-odds decides from 0 on."""
+
+    outcome = Decision()
 
     def __init__(self, margins: NDArray, shares: NDArray, gains: NDArray) -> None:
         """`gains` is the loss that is saved by selecting each row."""
@@ -15,9 +19,6 @@ class DecisionLoss:
             abs(margins), max(rarer / 2, 0.02), weights=shares, method="inverted_cdf"
         )
         self._softness = max(near / 3, 0.1)
-
-    def decide(self, margins: NDArray) -> NDArray:
-        return (margins >= 0).astype(float)
 
     def value(self, margins: NDArray) -> float:
         return -float(self.gains @ (margins >= 0))
@@ -31,11 +32,10 @@ class DecisionLoss:
 class SquaredLoss:
     """Half the mean squared change of the predictions."""
 
+    outcome = Prediction()
+
     def __init__(self, predictions: NDArray, shares: NDArray) -> None:
         self._start, self.shares, self.gains = predictions, shares, shares * predictions
-
-    def decide(self, margins: NDArray) -> NDArray:
-        return margins
 
     def value(self, margins: NDArray) -> float:
         return float(self.shares @ (margins - self._start) ** 2) / 2

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.special import expit
 from fairtrim.bounds.band import Band
 from fairtrim.bounds.losses import DecisionLoss, Loss, SquaredLoss
 from fairtrim.bounds.problem import ConstrainedProblem
-from fairtrim.bounds.rates import Rates
+from fairtrim.bounds.rates import Decision, Rates
 from fairtrim.bounds.search import ExactPenalty, Margins, search
 from fairtrim.bounds.tightening import (
     AVERAGE_DISTANCE,
@@ -43,6 +44,8 @@ FULL = TradeOff(price=8, lead=0.5)
 COMPROMISE = TradeOff(price=1, lead=0.8)
 #: The price of a constraint over all rows, and of the lead. Well above `FULL`, so they come first.
 OVERALL_PRICE = 30.0
+#: A rate that is kept may move by this share of the rarer outcome's, since rates move in jumps.
+RATE_LEEWAY = 0.005
 #: A head is used if it follows its target by this many standard errors. Noise does 1 time in 160.
 EVIDENCE = 2.5
 #: The most loss that is given up to show a constraint met, beyond keeping it on average. This is a
@@ -96,7 +99,8 @@ def meet_bounds(
     if problem.is_regression:
         loss = SquaredLoss(margins, shares)
     else:
-        costs, threshold = shares * (1 if problem.costs is None else problem.costs), expit(cut)
+        costs = shares * (1 if problem.costs is None else problem.costs)
+        threshold = expit(cut)
         scale = costs @ np.where(problem.labels, 1 - threshold, threshold)
         loss = DecisionLoss(margins, shares, costs * (expit(score) - threshold) / scale)
     used, scales = np.append(useful, True), np.append(sizes, 1)
@@ -113,8 +117,14 @@ def meet_bounds(
         beyond, slopes = bend(in_full(at))
         return margins + along @ at + beyond / problem.unit, along + slopes[:, used] / scales
 
-    found, reachable = steer(problem, loss, moved, len(scales), tightness)
+    found, reachable = steer(problem, loss, remembering(moved), len(scales), tightness)
     return Solution(in_full(found)[:-1], float(in_full(found)[-1]), reachable)
+
+
+def remembering(margins: Margins) -> Margins:
+    """The same function, which does not work out anew what it has just been asked."""
+    at = lru_cache(2)(lambda *parameters: margins(np.array(parameters)))
+    return lambda parameters: at(*parameters)
 
 
 def predictive(
@@ -134,25 +144,28 @@ def steer(
     margins: Margins,
     n_parameters: int,
     tightness: Tightness = 0.0,
+    final: Margins | None = None,
 ) -> tuple[NDArray, bool]:
     """The parameters that keep the constraints, and whether they are expected to on new rows.
 
-    The last parameter must shift all margins.
+    The last parameter must shift all margins. `final` are those of the model that is returned, if
+    they differ.
     """
 
-    def decisions(at: NDArray) -> NDArray:
-        return loss.decide(margins(at)[0])
-
-    start, constraints = np.zeros(n_parameters), problem.rate_constraints
+    start = np.zeros(n_parameters)
+    constraints = problem.to_keep(margins(start)[0])
     overall = [
         band
         for each in constraints
         if not each.given.is_gap
-        for band in bands_inside(each, decisions(start), overall_backoff(problem), OVERALL_PRICE)
+        for band in bands_inside(each, margins(start)[0], overall_backoff(problem), OVERALL_PRICE)
     ]
-    if not _within(overall, decisions(start)):
-        start[-1:] = search(loss, [ExactPenalty(_shift_alone(margins, start), overall)], start[-1:])
-    before = decisions(start)
+    kept = _kept_rate(problem, final or margins)
+    fixed = [ExactPenalty(margins, overall), *kept]
+    if not all(_within(each.bands, each.margins(start)[0]) for each in fixed):
+        shifted = [each._replace(margins=_shift_alone(each.margins, start)) for each in fixed]
+        start[-1:] = search(loss, shifted, start[-1:])
+    before = margins(start)[0]
     gaps = [Tightening(problem, each, before) for each in constraints if each.given.is_gap]
 
     def penalty(trade_off: TradeOff) -> ExactPenalty:
@@ -162,18 +175,18 @@ def steer(
         return ExactPenalty(margins, [*bands, *overall, _lead_band(loss, before, trade_off.lead)])
 
     def reached(at: NDArray) -> bool:
-        decided = decisions(at)
-        return _within(overall, decided, errors=1) and all(
-            gap.expected_gap(decided) <= gap.constraint.max_gap + LEEWAY for gap in gaps
+        moved = margins(at)[0]
+        return _within(overall, moved, errors=1) and all(
+            gap.expected_gap(moved) <= gap.constraint.max_gap + LEEWAY for gap in gaps
         )
 
     found, aimed = start, penalty(FULL)
-    if not _within(aimed.bands, before):
+    if not all(_within(each.bands, each.margins(start)[0]) for each in (aimed, *kept)):
         if all(gap.least_gap <= gap.constraint.max_gap + LEEWAY for gap in gaps):
-            found = search(loss, [aimed], start)
+            found = search(loss, [aimed, *kept], start)
         loosened = any(_tightness_of(gap, tightness) < 0 for gap in gaps)
         if found is start or not (reached(found) or loosened):
-            found = search(loss, [penalty(COMPROMISE)], start)
+            found = search(loss, [penalty(COMPROMISE), *kept], start)
     return found, reached(found)
 
 
@@ -184,56 +197,61 @@ def steer_cross_fitted(
     in_sample: Margins,
     n_parameters: int,
     is_certified: Callable[[NDArray], bool],
-) -> NDArray:
+) -> tuple[NDArray, bool]:
     """The parameters of a model that has no further rows to show its constraints met.
 
     `held_out` scores each row by a model that did not see it, and `in_sample` by the final model.
     The parameters keep the constraints on average, and in sample. They go further inside if that
-    makes `is_certified` true of the held-out decisions, for a little more loss.
+    makes `is_certified` true of the held-out decisions, for a little more loss. With them comes
+    whether the constraints are within reach.
     """
-    average, reached = steer(problem, loss, held_out, n_parameters)
+    average, reached = steer(problem, loss, held_out, n_parameters, final=in_sample)
     if not reached:
-        return average
-    decided, constraints = loss.decide(held_out(average)[0]), problem.rate_constraints
-    lead = _lead_band(loss, loss.decide(held_out(0 * average)[0]), FULL.lead)
+        return average, False
+    moved, before = held_out(average)[0], held_out(0 * average)[0]
+    constraints, lead = problem.to_keep(before), _lead_band(loss, before, FULL.lead)
+    kept = _kept_rate(problem, in_sample)
     most_loss = loss.value(held_out(average)[0]) + MOST_FOR_A_CERTIFICATE
 
     def inside(distance: float, factor: float = 1) -> list[Band]:
         prices = (FULL.price if each.given.is_gap else OVERALL_PRICE for each in constraints)
         pairs = zip(constraints, prices, strict=True)
-        return [b for c, price in pairs for b in bands_inside(c, decided, distance, factor * price)]
+        return [b for c, price in pairs for b in bands_inside(c, moved, distance, factor * price)]
 
     def holds_in_sample(at: NDArray) -> bool:
-        return _within(inside(0), loss.decide(in_sample(at)[0]))
+        return _within(inside(0), in_sample(at)[0])
 
     def also_in_sample(at: NDArray, distance: float) -> NDArray:
         aimed = ExactPenalty(held_out, [*inside(distance), lead])
         for own_distance in IN_SAMPLE_DISTANCES:
             if not holds_in_sample(at):  # at twice the price, since a user can check it
-                at = search(loss, [aimed, ExactPenalty(in_sample, inside(own_distance, 2))], at)
+                own = ExactPenalty(in_sample, inside(own_distance, 2))
+                at = search(loss, [aimed, own, *kept], at)
         return at
 
     def is_cheap(at: NDArray) -> bool:
         return loss.value(held_out(at)[0]) <= most_loss
 
     def earns_it(at: NDArray) -> bool:
-        return is_cheap(at) and holds_in_sample(at) and is_certified(loss.decide(held_out(at)[0]))
+        return is_cheap(at) and holds_in_sample(at) and is_certified(held_out(at)[0] >= 0)
 
     if earns_it(average):
-        return average
-    if all(can_be_certified(each, decided) for each in constraints):
+        return average, True
+    if all(can_be_certified(each, moved) for each in constraints):
         for distance in CERTIFYING_DISTANCES:
-            found = search(loss, [ExactPenalty(held_out, [*inside(distance), lead])], average)
+            found = search(
+                loss, [ExactPenalty(held_out, [*inside(distance), lead]), *kept], average
+            )
             if earns_it(found := also_in_sample(found, distance)):
-                return found
+                return found, True
     found = also_in_sample(average, AVERAGE_DISTANCE)
-    return found if is_cheap(found) else average
+    return found if is_cheap(found) else average, True
 
 
-def _within(bands: Sequence[Band], decisions: NDArray, errors: float = 0) -> bool:
+def _within(bands: Sequence[Band], margins: NDArray, errors: float = 0) -> bool:
     """Whether no rate misses its band, or none by more than so many standard errors."""
     return all(
-        (band.misses(decisions) <= (errors and errors * band.rates.errors(decisions))).all()
+        (band.misses(margins) <= (errors and errors * band.rates.errors(margins))).all()
         for band in bands
     )
 
@@ -252,10 +270,20 @@ def _shift_alone(margins: Margins, at: NDArray) -> Margins:
     return shifted
 
 
+def _kept_rate(problem: ConstrainedProblem, margins: Margins) -> list[ExactPenalty]:
+    """Holds the selection rate, if the problem sets one: no gap closes by selecting more."""
+    if (level := problem.selection_rate) is None:
+        return []
+    everyone = np.zeros(len(problem.shares), np.intp)
+    rates = Rates.of(everyone, problem.shares, problem.squared_shares, Decision())
+    reach = np.array([RATE_LEEWAY * min(level, 1 - level)])
+    return [ExactPenalty(margins, [Band(rates, reach, np.array([OVERALL_PRICE]), level=level)])]
+
+
 def _lead_band(loss: Loss, before: NDArray, share: float) -> Band:
     """Holds the covariance of decisions and gains above a share of what it was."""
     centred = csr_array((loss.gains - loss.shares * loss.gains.sum())[None])
-    lead = abs(float((centred @ before)[0]))
-    rates = Rates(centred, centred**2, np.ones(1))
+    rates = Rates(centred, centred**2, np.ones(1), loss.outcome)
+    lead = abs(float(rates.values(before)[0]))
     reach = np.array([10 * lead])
     return Band(rates, reach, np.array([OVERALL_PRICE]), level=(10 + share) * lead)

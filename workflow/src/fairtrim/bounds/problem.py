@@ -1,29 +1,21 @@
 """What is asked of a model on some rows: the constraints, in terms of rates."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.bounds.rates import Rates
+from fairtrim.bounds.rates import Decision, Outcome, Prediction, Rates, StandardScore
 from fairtrim.metrics.constraint import Constraint
+from fairtrim.metrics.names import RATIOS
+from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.attributes import Attribute
+from fairtrim.rows.task import Task
 
-#: The constraints that moving a score can meet, and the rates that each one bounds.
-BOUNDED_RATES = {
-    "demographic_parity_difference": ("selection_rate",),
-    "predictive_parity_difference": ("precision",),
-    "equal_opportunity_difference": ("tpr",),
-    "equalized_odds_difference": ("tpr", "fpr"),
-    "adverse_impact_ratio": ("selection_rate",),
-    "mean_prediction_difference": ("prediction",),
-    "mean_error_difference": ("error",),
-    "selection_rate": ("selection_rate",),
-    "recall": ("tpr",),
-    "precision": ("precision",),
-}
 #: The label of the rows that a rate counts, where it does not count them all.
 _COUNTED_LABEL = {"tpr": True, "fpr": False}
 
@@ -71,7 +63,7 @@ class ConstrainedProblem:
         Whether each row's label is the positive one.
     weights : array
     pairs : list of (Constraint, Attribute or None)
-        Constraints that are not in `BOUNDED_RATES` are passed over.
+        Constraints that cannot be steered are passed over.
     costs : array, optional
         What an error on each row costs, beside its weight.
     min_group_size : float
@@ -85,6 +77,17 @@ class ConstrainedProblem:
         Where a row stands for several: the sum of their squared weights.
     is_cross_fitted : bool
         Whether the model is the mean of several, each of which scores the rows that it did not see.
+    cut : float
+        The score from which a row is selected, in log-odds.
+    favored : tuple of bool
+        For each outcome whose ratio must hold: whether it is to be selected.
+    labelled : array of bool, or True
+        The rows whose labels are known. The others count in every rate that needs no label, and
+        their `labels` are guesses.
+    selection_rate : float, optional
+        The share of all rows that is to stay selected.
+    mean_score : float, optional
+        The mean probability that the finished model will be given.
     """
 
     labels: NDArray
@@ -96,6 +99,11 @@ class ConstrainedProblem:
     certifying_rows: float | None = None
     squared_weights: NDArray | None = None
     is_cross_fitted: bool = False
+    cut: float = 0
+    favored: tuple[bool, ...] = (True,)
+    labelled: NDArray | bool = True
+    selection_rate: float | None = None
+    mean_score: float | None = None
 
     @property
     def is_regression(self) -> bool:
@@ -120,14 +128,18 @@ class ConstrainedProblem:
             return self.shares**2
         return self.squared_weights / self.weights.sum() ** 2
 
-    @cached_property
-    def rate_constraints(self) -> list[RateConstraint]:
-        """The constraints that there is something to do about. A gap needs two groups."""
+    def to_keep(self, margins: NDArray) -> list[RateConstraint]:
+        """The constraints that there is something to do about, for a model with these margins.
+
+        A band holds two rates together from both sides. A ratio to a reference has one side, so it
+        is dropped for a group that does better than the reference.
+        """
         found = []
-        for constraint, attribute in self.pairs:
-            every = (self._rates(r, attribute) for r in BOUNDED_RATES.get(constraint.metric, ()))
-            if rates := tuple(each for each in every if len(each) > constraint.is_gap):
-                found.append(RateConstraint(constraint, rates, self.unit))
+        for each in self._rate_constraints:
+            is_one_way = each.is_ratio and each.given.reference is not None
+            kept = (r for r in each.rates if not is_one_way or np.less(*r.values(margins)))
+            if rates := tuple(kept):
+                found.append(replace(each, rates=rates))
         return found
 
     def targets(self, chances: NDArray | None = None) -> NDArray:
@@ -139,12 +151,12 @@ class ConstrainedProblem:
         With `chances`, each row's probability of the positive label, the targets are averaged
         over the label. Those are the heads of a model that knows the groups.
         """
-        wanted: dict[tuple[str, bool | None], Attribute] = {}
+        wanted: dict[tuple[Any, bool | None], Attribute] = {}
         for constraint, attribute in self.pairs:
-            for rate in BOUNDED_RATES.get(constraint.metric, ()):
+            for rate in LIMITS[constraint.metric].rates:
                 labels = (True, False) if rate == "precision" else (_COUNTED_LABEL.get(rate),)
                 if attribute is not None:
-                    wanted |= {(attribute.name, label): attribute for label in labels}
+                    wanted |= {(attribute.key, label): attribute for label in labels}
         columns = [np.zeros((len(self.labels), 0))]
         for (_, label), attribute in wanted.items():
             codes = self._codes(attribute, label)
@@ -159,20 +171,55 @@ class ConstrainedProblem:
             columns.append(centred * counted[:, None])
         return np.hstack(columns)
 
-    def _rates(self, rate: str, attribute: Attribute | None) -> Rates:
-        return Rates.of(
-            self._codes(attribute, _COUNTED_LABEL.get(rate)),
-            self.shares,
-            self.squared_shares,
-            hits=self.labels if rate == "precision" else None,
-            truth=self.labels / self.unit if rate == "error" else None,
-        )
+    @cached_property
+    def _rate_constraints(self) -> list[RateConstraint]:
+        """A gap needs two groups."""
+        found = []
+        for constraint, attribute in self.pairs:
+            names = LIMITS[constraint.metric].rates
+            every = (each for name in names for each in self._rates(constraint, name, attribute))
+            rates = tuple(each for each in every if len(each) > constraint.is_gap)
+            found.append(RateConstraint(constraint, rates, 1 if names == ("score",) else self.unit))
+        return found
+
+    def _rates(
+        self, constraint: Constraint, rate: str, attribute: Attribute | None
+    ) -> Iterator[Rates]:
+        """Those of all groups; or those of each group and the reference, in that order."""
+        codes = self._codes(attribute, _COUNTED_LABEL.get(rate))
+        if "labels" in LIMITS[constraint.metric].needs:
+            codes = np.where(self.labelled, codes, -1)
+        compared = [codes]
+        if attribute and (reference := attribute.reference) is not None:
+            others = np.setdiff1d(codes, [-1, reference])
+            compared = [np.select([codes == one, codes == reference], [0, 1], -1) for one in others]
+        hits = self.labels if rate == "precision" else None
+        for own, outcome in product(compared, self._outcomes(constraint, rate)):
+            yield Rates.of(own, self.shares, self.squared_shares, outcome, hits)
+
+    def _outcomes(self, constraint: Constraint, rate: str) -> list[Outcome]:
+        if rate == "score":
+            cut = None if self.is_regression else self.cut
+            return [StandardScore(self.shares, cut, self.mean_score)]
+        if self.is_regression:
+            return [Prediction(self.labels / self.unit if rate == "error" else None)]
+        favored = self.favored if constraint.metric in RATIOS else (True,)
+        return [Decision(is_selected) for is_selected in favored]
 
     def _codes(self, attribute: Attribute | None, label: bool | None) -> NDArray:
-        """Each row's group, and −1 if that is unknown or too small, or the label is another."""
+        """Each row's group; −1 if that is unknown or not compared, or if the label is another."""
         codes = np.zeros(len(self.labels), np.intp)
         if attribute is not None:
-            codes += attribute.codes
-            if self.min_group_size > 1:
-                codes[np.bincount(codes + 1, self.weights)[codes + 1] < self.min_group_size] = -1
-        return codes if label is None else np.where(self.labels == label, codes, -1)
+            sizes = attribute.totals(self.weights)
+            judged = attribute.among((sizes >= self.min_group_size) | (self.min_group_size <= 1))
+            codes = np.where(np.append(judged, False)[attribute.codes], attribute.codes, -1)
+        if label is None:
+            return codes
+        return np.where((self.labels == label) & self.labelled, codes, -1)
+
+
+def favored_sides(task: Task) -> tuple[bool, ...]:
+    """`ConstrainedProblem.favored` for a task whose positive class is the one that is selected."""
+    if task.favorable is None:
+        return True, False
+    return (task.favorable == (1 if task.positive is None else task.positive),)

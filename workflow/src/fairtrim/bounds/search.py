@@ -42,7 +42,7 @@ def search(loss: Loss, penalties: Sequence[ExactPenalty], start: NDArray) -> NDA
     for step_number in range(MOST_STEPS):
         scored = [penalty.margins(position) for penalty in penalties]
         merit = loss.value(scored[0][0]) + sum(
-            band.prices @ band.misses(loss.decide(margins))
+            band.prices @ band.misses(margins)
             for penalty, (margins, _) in zip(penalties, scored, strict=True)
             for band in penalty.bands
         )
@@ -74,13 +74,12 @@ def _step(
     for penalty, (margins, along), (turning, _, _) in zip(
         penalties, scored, derivatives, strict=True
     ):
-        decisions, moved = loss.decide(margins), turning[:, None] * along
         for band in penalty.bands:
-            levels = band.levels(decisions)
+            levels = band.levels(margins)
             level = levels.mean() if band.level is None else band.level
             sign = np.array([[1], [-1]])  # lowest ≤ level, and −highest ≤ −level
             factors = (sign * band.factors)[..., None]
-            slopes.extend(factors * band.rates.slopes(decisions, moved))
+            slopes.extend(factors * band.rates.slopes(margins, along, turning))
             room.extend(sign * (level - levels))
             prices += [band.prices] * 2
             signs.append(np.repeat(-sign, len(band.prices), axis=0))

@@ -25,15 +25,15 @@ class ShrunkRates:
 
 
 def shrink_rates(
-    problem: ConstrainedProblem, rates: Rates, decisions: NDArray, rng: np.random.Generator
+    problem: ConstrainedProblem, rates: Rates, margins: NDArray, rng: np.random.Generator
 ) -> ShrunkRates:
     """Draw the rates towards their mean, as far as sampling error explains their spread.
 
     This is empirical Bayes. It does nothing to three groups or fewer, and moves no rate by more
     than two standard errors, since one group may truly stand apart from many equal ones.
     """
-    values, n_groups = rates.values(decisions), len(rates)
-    errors = rates.errors(decisions, continuous=problem.is_regression)
+    values, n_groups = rates.values(margins), len(rates)
+    errors = rates.errors(margins)
     precision = errors**-2
     scatter = precision @ (values - np.average(values, weights=precision)) ** 2
     scale = precision.sum() - precision @ precision / precision.sum()

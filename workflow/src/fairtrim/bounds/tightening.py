@@ -82,15 +82,13 @@ def tightened(
 
 
 class Tightening:
-    """The bands for one constraint on a gap, given the decisions of the model as it is."""
+    """The bands for one constraint on a gap, given the margins of the model as it is."""
 
     def __init__(
-        self, problem: ConstrainedProblem, constraint: RateConstraint, decisions: NDArray
+        self, problem: ConstrainedProblem, constraint: RateConstraint, margins: NDArray
     ) -> None:
         self.problem, self.constraint, rng = problem, constraint, np.random.default_rng(0)
-        self._estimates = [
-            shrink_rates(problem, rates, decisions, rng) for rates in constraint.rates
-        ]
+        self._estimates = [shrink_rates(problem, rates, margins, rng) for rates in constraint.rates]
         #: The true gap that sampling error leaves on average, however well a model is fitted.
         self.least_gap = float(self._forecast(self._estimates, np.inf).mean())
         self._certify = bool(
@@ -120,9 +118,9 @@ class Tightening:
             bands.append(Band(each.rates, reach, price * sizes, each.noise, relative))
         return bands
 
-    def expected_gap(self, decisions: NDArray) -> float:
-        """The true gap that a model with these decisions has on average."""
-        gaps = [self._gaps(e, e.rates.values(decisions) - e.noise) for e in self._estimates]
+    def expected_gap(self, margins: NDArray) -> float:
+        """The true gap that a model with these margins has on average."""
+        gaps = [self._gaps(e, e.rates.values(margins) - e.noise) for e in self._estimates]
         return float(np.max(gaps, axis=0).mean())
 
     def _least_backoff(self, estimates: list[ShrunkRates]) -> float:
@@ -194,7 +192,7 @@ def overall_backoff(problem: ConstrainedProblem) -> float:
 
 
 def bands_inside(
-    constraint: RateConstraint, decisions: NDArray, distance: float, price: float
+    constraint: RateConstraint, margins: NDArray, distance: float, price: float
 ) -> list[Band]:
     """The widest bands that keep every comparison `distance` standard errors inside the bound.
 
@@ -203,11 +201,11 @@ def bands_inside(
     if not constraint.given.is_gap:
         (rates,), (low, high) = constraint.rates, constraint.given.span
         low, high = low or -1, high if high < 1 else 2  # no rate can pass 0 or 1
-        reach = np.maximum((high - low) / 2 - distance * rates.errors(decisions), 0)
+        reach = np.maximum((high - low) / 2 - distance * rates.errors(margins), 0)
         return [Band(rates, reach, np.array([price]), level=(low + high) / 2)]
 
     def band(rates: Rates) -> Band:
-        errors = _relative_errors(constraint, rates, decisions)
+        errors = _relative_errors(constraint, rates, margins)
 
         def reach(backoff: float) -> NDArray:
             return np.maximum(constraint.reach - backoff * errors, 0)
@@ -223,12 +221,12 @@ def bands_inside(
     return [band(rates) for rates in constraint.rates]
 
 
-def can_be_certified(constraint: RateConstraint, decisions: NDArray) -> bool:
+def can_be_certified(constraint: RateConstraint, margins: NDArray) -> bool:
     """Whether these rows are enough to show the constraint met, for a model with no gap at all."""
     distance = z_score(0.05)
     if not constraint.given.is_gap:
-        return bool(bands_inside(constraint, decisions, distance, 1)[0].reach.all())
-    every = (distance * _relative_errors(constraint, each, decisions) for each in constraint.rates)
+        return bool(bands_inside(constraint, margins, distance, 1)[0].reach.all())
+    every = (distance * _relative_errors(constraint, each, margins) for each in constraint.rates)
     return all(_widest(constraint, 0 * spare, spare) <= constraint.max_gap for spare in every)
 
 
@@ -239,9 +237,9 @@ def _widest(constraint: RateConstraint, reach: NDArray, spare: NDArray) -> float
     return float(ends[~np.eye(len(reach), dtype=bool)].max())
 
 
-def _relative_errors(constraint: RateConstraint, rates: Rates, decisions: NDArray) -> NDArray:
-    typical = max(rates.shares @ rates.values(decisions), 1e-9) if constraint.is_ratio else 1
-    return rates.errors(decisions) / typical
+def _relative_errors(constraint: RateConstraint, rates: Rates, margins: NDArray) -> NDArray:
+    typical = max(rates.shares @ rates.values(margins), 1e-9) if constraint.is_ratio else 1
+    return rates.errors(margins) / typical
 
 
 def _sizes(rates: Rates) -> NDArray:

@@ -80,6 +80,16 @@ class ReviewFlags(FileFlags):
             "A range: selection_rate=0.1,0.2. Repeatable.",
         ),
     ] = None
+    reference: Annotated[
+        Texts,
+        _flag(
+            "COLUMN=GROUP",
+            "The group that limits on gaps compare the column's others with: race=White.",
+        ),
+    ] = None
+    compare: Annotated[
+        Texts, _flag("COLUMN=GROUPS", "The only groups that they compare: race=Black,Asian.")
+    ] = None
     attributes: Annotated[
         str, _flag("crossed|each|both", "Which groups of several sensitive columns are compared.")
     ] = COMMAND_LINE.attributes

@@ -133,7 +133,8 @@ def _rule(flags: PruneFlags, start: Original) -> Task:
 def _at_size(
     flags: PruneFlags, start: Original, task: Task, limits: Sequence[Constraint], method: Any
 ) -> tuple[Any, Choice]:
-    parts, options = read_model(start.model, task.threshold, task.pos_label), dict(method)
+    parts = read_model(start.model, task.threshold, task.pos_label, task.favorable_label)
+    options = dict(method)
     pruner, rows = find_method(options.pop("method")), start.rows["prune"]
     k = check_count("n_trees", flags.trees, len(parts.forest.estimators_))
     n_rows = min(len(rows), flags.max_rows or len(rows))

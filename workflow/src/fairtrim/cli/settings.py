@@ -65,7 +65,28 @@ def read_limits(flags: ReviewFlags) -> list[Constraint]:
         constraints.append(Constraint(metric, bound, attribute or None))
     if gaps := [each.metric for each in constraints if each.is_gap and not flags.sensitive]:
         raise ValueError(f"{gaps[0]} compares groups. Name their column with --sensitive.")
-    return for_columns(constraints, flags.sensitive or ())
+    return _with_chosen_groups(for_columns(constraints, flags.sensitive or ()), flags)
+
+
+def _with_chosen_groups(constraints: list[Constraint], flags: ReviewFlags) -> list[Constraint]:
+    """The constraints with --reference and --compare. Those make each column a limit of its own."""
+    columns = flags.sensitive or []
+    chosen: dict[str, dict[str, Any]] = {}
+    for flag, field, read in (("reference", "reference", str), ("compare", "groups", _texts)):
+        for name, value in pairs(getattr(flags, flag), flag, read).items():
+            chosen.setdefault(find(name, columns, "column of --sensitive"), {})[field] = value
+    found = []
+    for each in constraints:
+        names: list[Any] = [each.attribute]
+        if chosen and each.is_gap and each.attribute is None:
+            names = columns
+        found += [replace(each, attribute=name, **chosen.get(name, {})) for name in names]
+    if unused := set(chosen) - {each.attribute for each in found}:
+        raise ValueError(
+            f"--reference and --compare apply to a limit on a gap, and {listed(sorted(unused))} "
+            "has none. Add one, such as --limit adverse_impact_ratio=0.8."
+        )
+    return found
 
 
 def for_columns(constraints: Iterable[Constraint], columns: Iterable[str]) -> list[Constraint]:
@@ -109,6 +130,10 @@ def _condition(text: str) -> Any:
 
 def _bound(text: str) -> Any:
     return _list(text) if "," in text else _value(text)
+
+
+def _texts(text: str) -> list[Any]:
+    return _value(text) if text.startswith("[") else [part.strip() for part in text.split(",")]
 
 
 def _list(text: str) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fairtrim.metrics.choice import column_name
+from fairtrim.metrics.choice import column_name, column_of
 from fairtrim.metrics.constraint import Constraint, pair
 from fairtrim.metrics.degenerate import gave_up
 from fairtrim.metrics.intervals import SHOWN_ALPHA, Interval
@@ -27,7 +27,8 @@ def candidate_scores(
     """
     names = measurable(rows)
     gaps = [name for name in names if "groups" in LIMITS[name].needs]
-    named = {c.attribute: a for c, a in pair(constraints, attributes) if a and c.attribute}
+    pairs = pair(constraints, attributes)
+    named = {c.attribute: a.whole for c, a in pairs if a and c.attribute}
     named |= {each.name: each for each in attributes} if len(attributes) > 1 else {}
     of_attribute = {
         each.name: _gaps(rows, each, gaps, min_group_size)
@@ -37,6 +38,11 @@ def candidate_scores(
     found = {name: found.get(name) or measure(name, rows).interval(SHOWN_ALPHA) for name in names}
     for key, attribute in named.items():
         found |= {column_name(name, key): own for name, own in of_attribute[attribute.name].items()}
+    for constraint, chosen in pairs:
+        if chosen and chosen.named:
+            judged = judged_groups(rows, chosen, min_group_size)
+            own = measure(constraint.metric, rows, chosen, judged)
+            found[column_of(constraint)] = own.interval(SHOWN_ALPHA)
     record: dict[str, Any] = {}
     for name, interval in found.items():
         ends = [np.nan] * 3 if np.isnan(interval.value) else interval

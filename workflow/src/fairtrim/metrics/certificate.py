@@ -26,11 +26,17 @@ class Finding(NamedTuple):
     high: float
     status: Status
     rows_needed: float
+    reference: Any = None
+    groups: Any = None
+
+    @property
+    def constraint(self) -> Constraint:
+        return Constraint(self.metric, self.limit, self.attribute, self.reference, self.groups)
 
     @property
     def is_outside(self) -> bool:
         """Whether the estimate breaks the limit."""
-        return bool(Constraint(self.metric, self.limit).room(self.value) < 0)
+        return bool(self.constraint.room(self.value) < 0)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,7 +50,8 @@ class Certificate:
         1 − `confidence`. So has "not_met" if all hold.
     table : pandas.DataFrame
         A row per limit and attribute: `attribute`, `metric`, `limit`, `value`, `low`, `high`,
-        `status`, and the `rows_needed` in all to settle one that is inconclusive.
+        `status`, and the `rows_needed` in all to settle one that is inconclusive. Where a limit
+        names groups, there are also `reference` and `groups`.
     confidence : float or None
         None if the limits were judged by their estimates, which is never inconclusive.
     n_rows : int
@@ -59,7 +66,7 @@ class Certificate:
     doubts : list of str
         Why a limit is not met although these rows, taken at face value, would show it.
     outcome : str or None
-        A sentence that names the outcome whose rates an adverse-impact ratio compares.
+        A sentence that names the outcome whose rates the limits are about.
     warnings : list of str
         Material losses in what was not limited, and other cautions.
 
@@ -90,7 +97,9 @@ class Certificate:
     def table(self) -> "pd.DataFrame":
         import pandas as pd  # which most of a study's jobs do without
 
-        return pd.DataFrame(self.findings, columns=Finding._fields)
+        table = pd.DataFrame(self.findings, columns=Finding._fields)
+        names_groups = any(each.constraint.comparison for each in self.findings)
+        return table if names_groups else table.drop(columns=["reference", "groups"])
 
     @property
     def rows_needed(self) -> float:
@@ -125,7 +134,7 @@ class Certificate:
         if "findings" not in state:  # the first stored form has the table alone
             table = state["table"].astype({"attribute": object})
             table["attribute"] = table["attribute"].where(table["attribute"].notna(), None)
-            state["findings"] = list(map(Finding._make, table.itertuples(index=False)))
+            state["findings"] = [Finding(*row) for row in table.itertuples(index=False)]
         vars(self).update({"doubts": []} | state)
 
     def _conclusion(self) -> str:
@@ -168,4 +177,7 @@ class Certificate:
             notes.insert(0, f"Left out as too small: {', '.join(groups[:6])}{more}.")
         if undefined := dict.fromkeys(f.metric for f in self.findings if np.isnan(f.value)):
             notes.append(f"Undefined on these rows: {', '.join(undefined).replace('_', ' ')}.")
+        for each in self.findings:
+            if compared := each.constraint.comparison:
+                notes.insert(0, f"The {each.metric.replace('_', ' ')} compares {compared}.")
         return [*([self.outcome] if self.outcome else []), *notes]

@@ -61,13 +61,13 @@ def certify_outcomes(
         if reason := why_not_on(constraint.metric, rows):
             raise ValueError(reason)
     asked = pair(constraints, attributes)
-    used = list({attribute.name: attribute for _, attribute in asked if attribute}.values())
+    used = list({attribute.key: attribute for _, attribute in asked if attribute}.values())
     judged = {
-        each.name: judged_groups(rows, each, min_group_size, absent=confidence is not None)
+        each.key: judged_groups(rows, each, min_group_size, absent=confidence is not None)
         for attribute in used
         for each in (attribute, *attribute.parts)
     }
-    tests = [(c, a, judged[a.name] if a else None) for c, a in (*asked, *_implied(asked, judged))]
+    tests = [(c, a, judged[a.key] if a else None) for c, a in (*asked, *_implied(asked, judged))]
     measured = [measure(c.metric, rows, attribute, kept) for c, attribute, kept in tests]
     if tuned:
         chances = [m.chances_outside(c, alpha) for m, (c, *_) in zip(measured, tests, strict=True)]
@@ -105,9 +105,8 @@ def certify_outcomes(
                 )
         if number < len(asked) or status != "met":
             name = attribute.name if attribute else None
-            findings.append(
-                Finding(name, constraint.metric, constraint.bound, *interval, status, needed)
-            )
+            found_as = name, constraint.metric, constraint.bound, *interval, status, needed
+            findings.append(Finding(*found_as, constraint.reference, constraint.groups))
 
     statuses, one_class = {each.status for each in findings}, gave_up(rows, constraints)
     if one_class:
@@ -148,7 +147,9 @@ def cautions(
 ) -> list[str]:
     """What the constraints do not cover, and a reader should know."""
     used = {
-        attribute.name: attribute for _, attribute in pair(constraints, attributes) if attribute
+        attribute.name: attribute
+        for _, attribute in pair(constraints, attributes)
+        if attribute and attribute.compared is None
     }
     found = [*_empty_cells(list(used.values())), *selection_caution(rows, constraints)]
     if rows.seen:  # the original would look better than it is
@@ -198,21 +199,22 @@ def _empty_cells(attributes: Sequence[Attribute]) -> Iterator[str]:
 
 
 def _implied(
-    asked: Sequence[tuple[Constraint, Attribute | None]], judged: dict[str, Any]
+    asked: Sequence[tuple[Constraint, Attribute | None]], judged: dict[Any, Any]
 ) -> list[tuple[Constraint, Attribute]]:
     """A limit on a crossing implies it for each column.
 
     Where the crossing leaves people out, the columns are tested too, so that a group cannot vanish
     by being split into small cells.
     """
-    named = [(c.metric, c.bound, attribute and attribute.name) for c, attribute in asked]
+    named = [(c.metric, c.bound, attribute and attribute.key) for c, attribute in asked]
     return [
         (constraint, part)
         for constraint, attribute in asked
-        if attribute and (not judged[attribute.name].all() or (attribute.codes < 0).any())
+        if attribute and not attribute.named
+        if (not judged[attribute.key].all() or (attribute.codes < 0).any())
         for part in attribute.parts
-        if (constraint.metric, constraint.bound, part.name) not in named
-        and judged[part.name].sum() > 1
+        if (constraint.metric, constraint.bound, part.key) not in named
+        and judged[part.key].sum() > 1
     ]
 
 
@@ -223,20 +225,28 @@ def _other_outcome(rows: Outcomes) -> Outcomes:
 
 
 def _outcome(task: Task, constraints: Sequence[Constraint]) -> str | None:
-    if task.favorable is None or not any(each.metric in RATIOS for each in constraints):
-        return None
-    return f"The ratio is that of the favourable outcome, {task.favorable_label!r}."
+    """Which outcome the limits are about, where that makes a difference."""
+    metrics, words = {each.metric for each in constraints}, []
+    if metrics & RATIOS and task.favorable is not None:
+        words.append(f"The ratio is that of the favourable outcome, {task.favorable_label!r}.")
+    elif metrics & RATIOS:
+        words.append(f"The ratio shown is that of the outcome {task.pos_label!r}.")
+        words.append("It must hold for the other outcome too, as no favorable_label was named.")
+    if task.positive is not None and any(LIMITS[name].rates for name in metrics - RATIOS):
+        words.append(f"Rates and scores are those of the positive outcome, {task.pos_label!r}.")
+    return " ".join(words) or None
 
 
 def _not_judged(
-    rows: Outcomes, attributes: Sequence[Attribute], judged: dict[str, Any]
+    rows: Outcomes, attributes: Sequence[Attribute], judged: dict[Any, Any]
 ) -> tuple[dict[str, int], dict[str, int]]:
     """The rows of each group that is left out, and those of unknown group by column."""
     left_out, unknown, counted = {}, {}, rows.weights > 0
     for attribute in attributes:
         sizes, labels = attribute.totals(counted), attribute.labels
         dropped = (sizes == 0) & (attribute.totals() > 0)  # by weights of 0
-        for group in np.flatnonzero(~judged[attribute.name] & ~dropped):
+        is_meant = attribute.among(np.ones(len(sizes), bool))
+        for group in np.flatnonzero(is_meant & ~judged[attribute.key] & ~dropped):
             left_out[labels[group]] = int(sizes[group])
     for column in columns_of(attributes):
         if missing := np.count_nonzero(counted & (column.codes < 0)):

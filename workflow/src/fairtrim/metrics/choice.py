@@ -2,9 +2,11 @@
 
 A table of candidates has a row each, with `one_class` and, for each limited metric, its value and
 its 95% interval in `<name>`, `<name>_low` and `<name>_high`. A gap for one attribute is named like
-`adverse_impact_ratio[race]`.
+`adverse_impact_ratio[race]`, and one for chosen groups adds ` of ['Black'] against 'White'`.
 """
 
+import re
+from ast import literal_eval
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -17,6 +19,7 @@ from fairtrim.metrics.intervals import SHOWN_ALPHA, z_score
 
 #: Bounds by the names of their columns.
 Bounds = Mapping[str, Any]
+_COLUMN = re.compile(r"(\w+)(?:\[(.*?)\])?(?: of (\[.*\]))?(?: against (.+))?", re.DOTALL)
 
 
 def smallest(table: pd.DataFrame, size: str, *before: Any) -> pd.Series:
@@ -42,7 +45,7 @@ def by_column(constraints: Iterable[Constraint]) -> dict[str, Any]:
     """Each bound under the name of the column that it limits."""
     limits: dict[str, Any] = {}
     for constraint in constraints:
-        if (name := column_name(constraint.metric, constraint.attribute)) in limits:
+        if (name := column_of(constraint)) in limits:
             raise ValueError(f"{name} is limited twice. Give one bound.")
         limits[name] = constraint.bound
     return limits
@@ -52,10 +55,21 @@ def column_name(metric: str, attribute: str | None) -> str:
     return metric if attribute is None else f"{metric}[{attribute}]"
 
 
+def column_of(constraint: Constraint) -> str:
+    """The name of the column that a constraint limits."""
+    if not constraint.comparison:
+        return column_name(constraint.metric, constraint.attribute)
+    groups = f" of {list(constraint.groups)!r}" if constraint.groups else ""
+    against = "" if constraint.reference is None else f" against {constraint.reference!r}"
+    return f"{constraint.metric}[{constraint.attribute or ''}]{groups}{against}"
+
+
 def constraint_on(column: str, bound: Any) -> Constraint:
     """The constraint that an entry of `by_column` stands for."""
-    metric, _, attribute = column.partition("[")
-    return Constraint(metric, bound, attribute[:-1] or None)
+    parts = _COLUMN.fullmatch(column)
+    metric, attribute, groups, reference = parts.groups() if parts else (column, None, None, None)
+    chosen = (text and literal_eval(text) for text in (reference, groups))
+    return Constraint(metric, bound, attribute or None, *chosen)
 
 
 def _rooms(table: pd.DataFrame, bounds: Bounds) -> Iterable[tuple[Any, Any]]:

@@ -1,7 +1,7 @@
 """A bound on one metric."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -25,25 +25,39 @@ class Constraint:
     bound : float, or (low, high) for `selection_rate`
     attribute : str, optional
         The column of `sensitive_features` whose groups a gap compares, or a crossing such as
-        "sex & race". By default, those that `attributes` names.
+        "sex & race". By default, those that `attributes` names, or the one with the groups below.
+    reference : optional
+        The group that each other is compared with. A ratio is then the other's rate over this
+        one's, and may pass 1. A difference counts in either direction.
+    groups : list, optional
+        The only groups to compare: with `reference`, or else with each other.
 
     Examples
     --------
     >>> import fairtrim
     >>> print(fairtrim.Constraint("adverse_impact_ratio", 0.8, attribute="race"))
     adverse_impact_ratio at least 0.8 for race
+    >>> print(fairtrim.Constraint("adverse_impact_ratio", 0.8, reference="White", groups=["Black"]))
+    adverse_impact_ratio at least 0.8 for 'Black' against 'White'
     """
 
     metric: str
     bound: float | tuple[float, float]
     attribute: str | None = None
+    reference: Any = None
+    groups: Sequence[Any] | None = None
 
     def __post_init__(self) -> None:
         if self.metric not in LIMITS:
             raise ValueError(unknown("limit", self.metric, LIMITS))
         object.__setattr__(self, "bound", _checked_bound(self.metric, self.bound))
-        if self.attribute is not None and not self.is_gap:
-            raise ValueError(f"{self.metric} is over all rows, so it takes no attribute.")
+        for name in ("attribute", "reference", "groups"):
+            if getattr(self, name) is not None and not self.is_gap:
+                raise ValueError(f"{self.metric} is over all rows, so it takes no {name}.")
+        if self.reference is not None:
+            object.__setattr__(self, "reference", _plain(self.reference))
+        if self.groups is not None:
+            object.__setattr__(self, "groups", _checked_groups(self.groups, self.reference))
 
     @property
     def is_gap(self) -> bool:
@@ -63,6 +77,14 @@ class Constraint:
         is_floor = LIMITS[self.metric].side == "floor"
         return (self.bound, np.inf) if is_floor else (-np.inf, self.bound)
 
+    @property
+    def comparison(self) -> str:
+        """The chosen groups in words, such as "'Black' against 'White'". Empty if all count."""
+        groups = ", ".join(map(repr, self.groups or ()))
+        if self.reference is None:
+            return groups
+        return f"{groups or 'each group'} against {self.reference!r}"
+
     def room(self, value: Any) -> Any:
         """How far inside the bound a value is: negative outside, and NaN if it is undefined."""
         low, high = self.span
@@ -70,8 +92,10 @@ class Constraint:
             return np.round(np.fmin(value - low, high - value), 12)
 
     def __str__(self) -> str:
-        whose = "" if self.attribute is None else f" for {self.attribute}"
-        return f"{self.metric} {in_words(*self.span)}{whose}"
+        whose = ", ".join(
+            str(part) for part in (self.attribute, self.comparison) if part or part == 0
+        )
+        return f"{self.metric} {in_words(*self.span)}{whose and f' for {whose}'}"
 
 
 def in_words(low: float, high: float) -> str:
@@ -126,7 +150,7 @@ def why_unmeasurable(
         return f"{metric} compares two models, and there is no original to compare with."
     if "labels" in needs and not labels:
         return f"{metric} needs the true labels, and these rows have none."
-    if "scores" in needs and not scores:
+    if "scores" in needs and task.classes and not scores:
         return f"{metric} needs predicted probabilities, and there are none."
     return None
 
@@ -134,13 +158,18 @@ def why_unmeasurable(
 def pair(
     constraints: Iterable[Constraint], attributes: Sequence[Attribute]
 ) -> list[tuple[Constraint, Attribute | None]]:
-    """Each gap with every attribute that it applies to, and each other constraint with None."""
+    """Each gap with every attribute that it applies to, and each other constraint with None.
+
+    Such an attribute knows the constraint's reference and its chosen groups.
+    """
     pairs: list[tuple[Constraint, Attribute | None]] = []
     for constraint in constraints:
         if not constraint.is_gap:
             pairs.append((constraint, None))
         elif not attributes:
             raise ValueError(f"{constraint.metric} compares groups: pass sensitive_features.")
+        elif constraint.comparison:
+            pairs.append((constraint, _comparing(constraint, attributes)))
         elif constraint.attribute is None:
             pairs += [(constraint, attribute) for attribute in attributes]
         else:
@@ -155,7 +184,56 @@ def asked_selection_rate(constraints: Iterable[Constraint]) -> tuple[float, floa
 
 def _is_spelled_out(entry: Any) -> bool:
     """Whether it is a Constraint as YAML writes one."""
-    return isinstance(entry, Mapping) and set(entry) - {"attribute"} == {"metric", "bound"}
+    optional = {"attribute", "reference", "groups"}
+    return isinstance(entry, Mapping) and set(entry) - optional == {"metric", "bound"}
+
+
+def _comparing(constraint: Constraint, attributes: Sequence[Attribute]) -> Attribute:
+    """The one attribute that has the constraint's groups, with their positions."""
+    known = list({each.name: each for each in (*columns_of(attributes), *attributes)}.values())
+    if constraint.attribute is not None:
+        known = [_find(constraint.attribute, attributes)]
+    reference, groups = constraint.reference, list(constraint.groups or ())
+    names = groups + [reference] * (reference is not None)
+    fitting = [each for each in known if all(_place(name, each) is not None for name in names)]
+    if len(fitting) > 1:
+        raise ValueError(
+            f"{listed(each.name for each in fitting)} each have the groups {listed(names)}. Say "
+            "which is meant with `attribute`."
+        )
+    if not fitting:
+        nearest = max(known, key=lambda each: sum(_place(n, each) is not None for n in names))
+        lacking = next(name for name in names if _place(name, nearest) is None)
+        raise ValueError(unknown(f"group of {nearest.name}", str(lacking), nearest.texts))
+    (found,) = fitting
+    places: list[Any] = [_place(name, found) for name in names]
+    if len(set(places)) < len(places):
+        raise ValueError(f"{listed(names)} name one group twice.")
+    compared = tuple(places[: len(groups)]) or None
+    return replace(found, reference=None if reference is None else places[-1], compared=compared)
+
+
+def _place(name: Any, attribute: Attribute) -> int | None:
+    """A group is known by its value, or by its text, as a command line gives it."""
+    if name in attribute.groups:
+        return attribute.groups.index(name)
+    texts = [str(group) for group in attribute.groups]
+    return texts.index(str(name)) if str(name) in texts else None
+
+
+def _plain(group: Any) -> Any:
+    """A group's name as JSON and YAML can hold it."""
+    group = group.item() if isinstance(group, np.generic) else group
+    return group if isinstance(group, str | int | float) else str(group)
+
+
+def _checked_groups(groups: Any, reference: Any) -> tuple[Any, ...]:
+    is_one = isinstance(groups, str) or not np.iterable(groups)
+    others = dict.fromkeys(map(_plain, [groups] if is_one else groups))
+    others.pop(reference, None)
+    if len(others) + (reference is not None) < 2:
+        raise ValueError(f"groups={groups!r} leaves nothing to compare: a gap needs two groups.")
+    return tuple(others)
 
 
 def _find(name: Any, attributes: Sequence[Attribute]) -> Attribute:

@@ -67,11 +67,23 @@ class Gap:
 
     rates: tuple[Share | Mean, ...]
     is_ratio: bool = False
+    #: For means in units of an estimated spread: its relative variance, and its covariance with
+    #: each group's mean.
+    spread: tuple[float, NDArray] | None = None
 
     def ends(self, alpha: float, times: float = 1) -> Ends:
         value, low, high = np.stack([rate.ends(alpha, times) for rate in self.rates], axis=1)
         first = value[:, :, None], low[:, :, None], high[:, :, None]
         second = value[:, None], low[:, None], high[:, None]
+        if self.spread:
+            (value, low, high), (variance, shared) = difference(first, second), self.spread
+            added = value**2 * variance - 2 * value * (shared[:, None] - shared)
+            wider = z_score(alpha) * np.sqrt(added.clip(0) / times)
+            return (
+                value,
+                value - np.hypot(value - low, wider),
+                value + np.hypot(high - value, wider),
+            )
         if not self.is_ratio:
             return difference(first, second)
         ratios, low, high = ratio(first, second)
@@ -150,6 +162,24 @@ class Sampling:
     def mean(self, values: NDArray) -> Mean:
         """The mean of `values`."""
         return self.linearised(*self._mean(values, True))
+
+    def standardized(self, values: NDArray, rows: Outcomes) -> Gap:
+        """The groups' means, in standard deviations of all `rows`, whatever their group."""
+        shares = rows.weights / rows.weights.sum()
+        centred = values - shares @ values
+        deviation = np.sqrt(shares @ centred**2)
+        values = centred / (deviation if deviation > 1e-12 * abs(values).max() else np.nan)
+        mean, influence = self._mean(values, True)
+        on_spread = shares * (values**2 - 1) / 2
+        by_unit = on_spread if rows.units is None else np.bincount(rows.units, on_spread)
+        of_own_unit = by_unit if rows.units is None else by_unit[rows.units]
+        shared = np.bincount(self._groups, influence * of_own_unit, self._n_groups)
+        # A small group may lack the rare extreme scores that the others show to exist.
+        step = abs(values).max() / np.maximum(self.effective_rows(), 1)
+        with np.errstate(invalid="ignore"):
+            return Gap(
+                (self.linearised(mean, influence, step),), spread=(float(by_unit @ by_unit), shared)
+            )
 
     def change(self, old: Rate, new: Rate) -> Mean:
         """How a rate differs between two models on the same rows."""

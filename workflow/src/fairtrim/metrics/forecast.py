@@ -67,7 +67,7 @@ def _at_best(
 ) -> Measurement:
     """The measurement of a model that is like the original, with no gap and no loss."""
     name = constraint.metric
-    is_loss = LIMITS[name].least < 0 and "reference" in LIMITS[name].needs
+    is_loss = {"reference", "labels"} <= set(LIMITS[name].needs)
     judged = judged_groups(rows, attribute, min_group_size, absent=True) if attribute else None
     found = measure(
         name, replace(rows, model=_stirred(rows.model)) if is_loss else rows, attribute, judged

@@ -1,4 +1,4 @@
-"""How a gap of decisions differs between a model and its original, on the same rows."""
+"""How a gap differs between a model and its original, on the same rows."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from fairtrim.metrics.estimates import Gap
 from fairtrim.metrics.intervals import Interval, difference
 from fairtrim.metrics.measurement import measure, sampled
 from fairtrim.metrics.outcomes import Outcomes
-from fairtrim.metrics.table import gap_rows
+from fairtrim.metrics.table import LIMITS, gap_rows
 from fairtrim.rows.attributes import Attribute
 
 
@@ -32,8 +32,14 @@ def gap_change(
     gap = new.estimate
     assert isinstance(gap, Gap)
     rows, sampling, _ = sampled(metric, rows, attribute, judged)
-    rates = zip(*(gap_rows(metric, rows, side) for side in sides), strict=True)
-    moves = np.stack([sampling.change(*each).ends(alpha) for each in rates], 1)
+    if gap.spread:
+        scores = np.array([rows.score(side) for side in sides])
+        scores /= np.sqrt(np.cov(scores, aweights=rows.weights, ddof=0).diagonal())[:, None]
+        changes = [sampling.mean(scores[1] - scores[0])]
+    else:
+        rates = zip(*(gap_rows(metric, rows, side) for side in sides), strict=True)
+        changes = [sampling.change(*each) for each in rates]
+    moves = np.stack([each.ends(alpha) for each in changes], 1)
     # Each of these has the value and its two ends, by rate, first group and second group.
     first, second = moves[..., None], moves[:, :, None]
     before, after = np.array(old.estimate.ends(alpha)), np.array(gap.ends(alpha))
@@ -42,8 +48,8 @@ def gap_change(
             tuple(first), tuple(second * before[0] if gap.is_ratio else second)
         )
         if gap.is_ratio:  # a′/b′ − a/b = (Δa − Δb × a/b) / b′, where a/b and b′ are uncertain too
-            (rate, least, most), change = gap.rates[0].ends(alpha), after[0] - before[0]
-            more = np.hypot(second[0] * (before[2] - before[1]), change * (most - least)) / 2
+            (rate, least, top), change = gap.rates[0].ends(alpha), after[0] - before[0]
+            more = np.hypot(second[0] * (before[2] - before[1]), change * (top - least)) / 2
             low = change - np.hypot(low - change * rate, more) / rate
             high = change + np.hypot(high - change * rate, more) / rate
     pairs = ~np.eye(low.shape[1], dtype=bool)
@@ -55,5 +61,8 @@ def gap_change(
     falls, rises = (after, before) if gap.is_ratio else (before, after)
     lowest = np.nan_to_num(low[:, pairs], nan=-1)[could_be_worst(falls)].min()
     highest = np.nan_to_num(high[:, pairs], nan=1)[could_be_worst(rises)].max()
+    most = LIMITS[metric].most
     lowest, highest = max(lowest, now.low - was.high), min(highest, now.high - was.low)
-    return Interval(value, float(np.clip(lowest, -1, value)), float(np.clip(highest, value, 1)))
+    return Interval(
+        value, float(np.clip(lowest, -most, value)), float(np.clip(highest, value, most))
+    )

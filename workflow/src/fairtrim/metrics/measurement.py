@@ -10,6 +10,7 @@ from fairtrim.metrics.confusion import large_enough
 from fairtrim.metrics.constraint import Constraint, why_unmeasurable
 from fairtrim.metrics.estimates import Estimate, Gap, Sampling
 from fairtrim.metrics.intervals import Ends, Interval, z_score
+from fairtrim.metrics.names import RATIOS
 from fairtrim.metrics.outcomes import Outcomes
 from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.attributes import Attribute
@@ -30,18 +31,22 @@ class Measurement:
     estimate: Estimate
     #: The labels of the groups that a gap compares.
     groups: tuple[str, ...] = ()
+    #: The position among them of the one that each other is set against, if there is one.
+    reference: int | None = None
 
-    def interval(self, alpha: float, n_limits: int = 1, span: Span = (-np.inf, np.inf)) -> Interval:
+    def interval(
+        self, alpha: float, n_limits: int = 1, span: Span = (-np.inf, np.inf), times: float = 1
+    ) -> Interval:
         """The bound that could show a limit met is wrong with probability `alpha`.
 
         The other, which could show it broken, shares `alpha` with those of `n_limits` limits and
         of all pairs of groups (Bonferroni). For a range, the value's place in `span` decides
-        which kind both are.
+        which kind both are. The bounds are those of `times` as many rows.
         """
-        metric, (value, low, high) = LIMITS[self.metric], self._ends(alpha)
+        metric, (value, low, high) = LIMITS[self.metric], self._ends(alpha, times)
         if not value.size:
             return Interval(np.nan, metric.least, metric.most)
-        _, sure_low, sure_high = self._ends(self._shared(alpha, n_limits, value.size))
+        _, sure_low, sure_high = self._ends(self._shared(alpha, n_limits, value.size), times)
         if metric.side == "floor":
             found = value.min(), low.min(), sure_high.min()
         elif metric.side == "ceiling":
@@ -50,7 +55,8 @@ class Measurement:
             found = value[0], low[0], high[0]
         else:
             found = value[0], sure_low[0], sure_high[0]
-        return Interval(*np.clip(found, metric.least, metric.most).tolist())
+        most = np.inf if self._is_one_way else metric.most
+        return Interval(*np.clip(found, metric.least, most).tolist())
 
     def chances_outside(self, constraint: Constraint, alpha: float) -> NDArray:
         """For each comparison, about how likely its true value is to break the constraint."""
@@ -119,6 +125,11 @@ class Measurement:
             group for group, is_within in zip(self.groups, within, strict=True) if not is_within
         ]
 
+    @property
+    def _is_one_way(self) -> bool:
+        """A ratio to a reference is not turned round where the other group does better."""
+        return self.reference is not None and self.metric in RATIOS
+
     def _shared(self, alpha: float, n_limits: int, n_comparisons: int) -> float:
         return alpha / n_limits / n_comparisons / (2 if LIMITS[self.metric].side == "range" else 1)
 
@@ -127,6 +138,9 @@ class Measurement:
         value, low, high = self.estimate.ends(alpha, times)
         if value.ndim > 1:
             pairs = ~np.eye(value.shape[1], dtype=bool) & (len(self.groups) > 1)
+            if self.reference is not None:
+                against = np.arange(len(pairs)) == self.reference
+                pairs &= against if self._is_one_way else against | against[:, None]
             value, low, high = (end[:, pairs].ravel() for end in (value, low, high))
         unbounded = np.isnan(value) | np.isnan(low) | np.isnan(high)
         return value, np.where(unbounded, -np.inf, low), np.where(unbounded, np.inf, high)
@@ -137,12 +151,24 @@ def measure(
 ) -> Measurement:
     """A metric over all rows, or a gap between those of an attribute's groups that are `judged`."""
     rows, sampling, labels = sampled(metric, rows, attribute, judged)
-    return Measurement(metric, LIMITS[metric].measure(rows, sampling), labels)
+    reference = None
+    if attribute and attribute.reference is not None:
+        reference = labels.index(attribute.labels[attribute.reference])
+    return Measurement(metric, LIMITS[metric].measure(rows, sampling), labels, reference)
 
 
 def measurable(rows: Outcomes) -> list[str]:
-    """The metrics that these rows have all that is needed for, but perhaps groups."""
-    return [name for name in LIMITS if not why_not_on(name, rows)]
+    """The metrics that these rows have all that is needed for, but perhaps groups.
+
+    A gap is among them only if the original's can be set beside it.
+    """
+    lacks_scores = rows.task.classes and not rows.has_scores
+    return [
+        name
+        for name, metric in LIMITS.items()
+        if not why_not_on(name, rows)
+        if not (lacks_scores and {"groups", "scores"} <= set(metric.needs))
+    ]
 
 
 def why_not_on(metric: str, rows: Outcomes) -> str | None:
@@ -176,4 +202,4 @@ def judged_groups(
     """
     sizes = attribute.totals(rows.weights)
     judged = large_enough(sizes[:, None], min_group_size)
-    return judged | ((attribute.totals() == 0) & absent & (min_group_size <= 1))
+    return attribute.among(judged | ((attribute.totals() == 0) & absent & (min_group_size <= 1)))

@@ -100,6 +100,10 @@ class Outcomes:
         favorable = self.task.favorable
         return model.decisions == (self.positive if favorable is None else favorable)
 
+    def score(self, model: Predictions) -> NDArray:
+        """What a model ranks the rows by: `positive_scores`, or a regression's predictions."""
+        return self.positive_scores(model) if self.task.classes else model.decisions
+
     def positive_scores(self, model: Predictions) -> NDArray:
         """Each row's probability of the positive class."""
         assert model.scores is not None

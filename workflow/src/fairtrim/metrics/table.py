@@ -12,9 +12,12 @@ from fairtrim.metrics.confusion import rate_rows
 from fairtrim.metrics.estimates import Estimate, Gap, Rate, Sampling
 from fairtrim.metrics.names import GAP_RATES, RATIOS
 from fairtrim.metrics.outcomes import Outcomes, Predictions
+from fairtrim.metrics.ranking import Separation, SeparationLoss, rank_correlation
 
 CLASSIFICATION = ("binary", "multiclass")
 REGRESSION = ("regression",)
+#: The tasks in which one number ranks the rows.
+ONE_SCORE = ("binary", "regression")
 #: Nothing bounds a squared error, so a row not yet seen may have this many times the largest, and
 #: more in proportion where there are under 100 rows. That keeps the level with lognormal errors.
 _UNSEEN_SQUARE, _FEW_ROWS = 3, 100
@@ -108,14 +111,38 @@ def _changed(rows: Outcomes) -> NDArray:
     return rows.model.decisions != rows.reference.decisions
 
 
+def _ks_loss(rows: Outcomes, _: Sampling) -> Estimate:
+    assert rows.reference is not None
+    return SeparationLoss(Separation.of(rows, rows.reference), Separation.of(rows, rows.model))
+
+
 LIMITS = {
     "accuracy": _share("floor", lambda rows: rows.model.decisions == rows.labels, "labels"),
     "balanced_accuracy": _score("balanced_accuracy"),
     "accuracy_loss": _loss("accuracy"),
     "balanced_accuracy_loss": _loss("balanced_accuracy"),
     **{name: _rate_gap(name) for name in GAP_RATES if name != "equalized_odds_sum"},
+    "standardized_mean_difference": Metric(
+        "ceiling",
+        lambda rows, sampling: sampling.standardized(rows.score(rows.model), rows),
+        ("groups", "scores"),
+        ONE_SCORE,
+        most=np.inf,
+        rates=("score",),
+    ),
     "auc": _score("auc", "scores"),
     "auc_loss": _loss("auc", "scores"),
+    "ks": Metric(
+        "floor", lambda rows, _: Separation.of(rows, rows.model), ("labels", "scores"), ("binary",)
+    ),
+    "ks_loss": Metric("ceiling", _ks_loss, ("labels", "reference", "scores"), ("binary",), -1),
+    "rank_correlation": Metric(
+        "floor",
+        lambda rows, sampling: sampling.linearised(*rank_correlation(rows)),
+        ("reference", "scores"),
+        ONE_SCORE,
+        least=-1,
+    ),
     "log_loss": _score("log_loss", "scores", most=np.inf),
     "recall": _rate("floor", "tpr", "labels"),
     "precision": _rate("floor", "precision", "labels"),

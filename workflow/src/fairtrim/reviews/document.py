@@ -119,7 +119,7 @@ def build_review(
         options: dict[str, Any] = {"confidence": confidence, "min_group_size": min_group_size}
         certificate = certify_outcomes(rows, constraints, attributes, **options)
         certificate.doubts[:] = map(reword, certificate.doubts)
-    limited = [attribute for _, attribute in pair(constraints, attributes) if attribute]
+    limited = [attribute.whole for _, attribute in pair(constraints, attributes) if attribute]
     numbers = review_numbers(rows, [*attributes, *limited], certificate, min_group_size)
     found = certificate.warnings if certificate else cautions(rows, [], attributes, min_group_size)
     notes = [

@@ -26,6 +26,30 @@ class Attribute:
     #: Of a crossing: the columns that it crosses, and each group's position in each of them.
     parts: tuple["Attribute", ...] = ()
     cells: tuple[tuple[int, ...], ...] = ()
+    #: Positions in `groups`: the one that a gap sets the others against, and those others. Without
+    #: them, it compares every group with every other.
+    reference: int | None = None
+    compared: tuple[int, ...] | None = None
+
+    @property
+    def whole(self) -> "Attribute":
+        """The same attribute, with every group compared."""
+        return replace(self, reference=None, compared=None) if self.named else self
+
+    @property
+    def named(self) -> list[int]:
+        """The groups that the user has named for a comparison."""
+        return [*(self.compared or ()), *([] if self.reference is None else [self.reference])]
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        """What tells two ways of comparing the groups apart."""
+        return self.name, self.reference, self.compared
+
+    def among(self, large_enough: NDArray) -> NDArray:
+        """Which groups a gap compares. One that was named counts however small it is."""
+        is_named = np.isin(np.arange(len(self.groups)), self.named)
+        return is_named | (large_enough & (self.compared is None))
 
     @property
     def texts(self) -> list[str]:

@@ -13,7 +13,7 @@ from fairtrim.selection.fairness.problem import PruningProblem
 from fairtrim.selection.fairness.verdict import is_certified, with_verdict
 from fairtrim.selection.refitting.leaf_model import LeafModel
 from fairtrim.selection.refitting.rate_penalty import RatePenalty
-from fairtrim.selection.refitting.targets import constrained, targets_of
+from fairtrim.selection.refitting.targets import constrained, kept_levels, targets_of
 from fairtrim.selection.result import Selection
 
 
@@ -24,29 +24,35 @@ def refit(problem: PruningProblem, kept: Selection) -> Selection:
     of each gap is then closed by a few multipliers, as in `compress`.
     """
     targets = targets_of(problem)
-    halves = targets.halves
-    model = LeafModel(problem.votes, targets, kept)
+    halves, mean_score = targets.halves, kept_levels(problem)[1] if problem.keeps_levels else None
+    model = LeafModel(problem.votes, targets, kept, mean_score)
     squares = squared_weights(problem.votes) * (targets.weights / problem.votes.weights) ** 2
     pieces = constrained(
         problem, halves.rows, halves.divide(targets.weights), halves.divide(squares)
     )
     contrasts = pieces.targets(targets.chance[halves.rows])[:, targets.steered]
+    contrasts = np.column_stack([contrasts, *[np.ones(len(contrasts))] * problem.keeps_levels])
     wanted = (targets.score + targets.shifts >= targets.threshold)[halves.rows]
-    penalty = RatePenalty(contrasts, pieces.weights, halves.sides, wanted)
-    score = model.fit_score(halves.divide(targets.gains_with(targets.shifts)), penalty)
 
     def with_leaves(offsets: NDArray) -> Selection:
         tables = [np.column_stack([1 - p, p]) for p in model.node_probabilities(offsets)]
         return replace(kept, leaf_values=[t if problem.positive else t[:, ::-1] for t in tables])
 
-    if not problem.constraints:
-        return with_leaves(score)
-    heads, moves = model.fit_heads(score, pieces.targets()[:, targets.steered])
-    heads = np.column_stack([heads[:, predictive(pieces, moves, targets.steered)], model.shift])
-    unseen, seen = (model.margins(score, heads, held_out=out) for out in (True, False))
     gains = halves.divide(targets.gains_with(0)) / targets.weights.sum()
-    loss = DecisionLoss(unseen(np.zeros(heads.shape[1]))[0], pieces.shares, gains)
-    certifies = partial(is_certified, problem, halves)
-    multipliers = steer_cross_fitted(pieces, loss, unseen, seen, heads.shape[1], certifies)
+    # A firm penalty that cannot close the gaps on new rows has only chased noise.
+    for is_firm in (True, False) if problem.keeps_levels else (False,):
+        penalty = RatePenalty(contrasts, pieces.weights, halves.sides, wanted, is_firm)
+        score = model.fit_score(halves.divide(targets.gains_with(targets.shifts)), penalty)
+        if not problem.constraints:
+            return with_leaves(score)
+        heads, moves = model.fit_heads(score, pieces.targets()[:, targets.steered])
+        heads = np.column_stack([heads[:, predictive(pieces, moves, targets.steered)], model.shift])
+        unseen, seen = (model.margins(score, heads, held_out=out) for out in (True, False))
+        start = np.zeros(heads.shape[1])
+        loss = DecisionLoss(unseen(start)[0], pieces.shares, gains)
+        certifies = partial(is_certified, problem, halves)
+        multipliers, reached = steer_cross_fitted(pieces, loss, unseen, seen, len(start), certifies)
+        if reached:
+            break
     found = with_leaves(score + heads @ multipliers)
     return with_verdict(problem, found, lambda: (halves, unseen(multipliers)[0] >= 0))

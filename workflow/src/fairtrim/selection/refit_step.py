@@ -6,6 +6,7 @@ from typing import Any
 from fairtrim.selection.fairness.problem import (
     PruningProblem,
     check_objective,
+    check_refit_group_use,
     check_refittable,
     read_boundable,
 )
@@ -23,6 +24,7 @@ def check_refit(options: Mapping[str, Any], out_of_bag: bool) -> None:
     if options.get("constraints") is not None:
         read_boundable(options["constraints"])
     check_objective(options.get("objective", "error"))
+    check_refit_group_use(options.get("group_use"))
 
 
 def refit_kept(votes: Votes, kept: Selection, options: Mapping[str, Any]) -> tuple[Selection, bool]:
@@ -33,5 +35,6 @@ def refit_kept(votes: Votes, kept: Selection, options: Mapping[str, Any]) -> tup
     constraints = (
         [] if options.get("constraints") is None else read_boundable(options["constraints"])
     )
-    problem = PruningProblem(votes, constraints, options.get("objective", "error"))
+    asked = options.get("objective", "error"), options.get("group_use")
+    problem = PruningProblem(votes, constraints, *asked)
     return refit(problem, kept), any(each.is_gap for each in constraints)

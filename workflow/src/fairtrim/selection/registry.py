@@ -12,8 +12,8 @@ A pruner is `select(votes, k, rng, **options)`. Its module may also define:
 - `RESOURCES`: Snakemake resources for its jobs.
 - `DEPENDS_ON`: files that it reads, relative to its own. A study reruns it when they change.
 
-Every pruner also takes `refit_leaves`, and with it `constraints` and `objective`. Those that its
-`select` does not name are for a refit of the leaves that follows it.
+Every pruner also takes `refit_leaves`, and with it `constraints`, `objective` and `group_use`.
+Those that its `select` does not name are for a refit of the leaves that follows it.
 """
 
 import importlib
@@ -39,7 +39,7 @@ BUILT_IN = tuple(module.name for module in pkgutil.iter_modules(methods.__path__
 #: The method that a limit on a gap calls for, unless the user names one.
 BOUNDING_METHOD = "fair"
 REFIT_STEP = "fairtrim.selection.refit_step"
-_OF_A_REFIT = ("constraints", "objective")
+_OF_A_REFIT = ("constraints", "objective", "group_use")
 _KINDS = {
     bool: (bool | np.bool_, "true or false"),
     int: (Integral, "a whole number"),

@@ -1,6 +1,6 @@
 """From a fitted forest and some rows to their votes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from fairtrim.ensemble.registry import adapter_of
 from fairtrim.forest.sklearn_forest import Forest, node_probabilities, trees_of
+from fairtrim.rows.attributes import Attribute
+from fairtrim.rows.group_columns import find_group_columns
+from fairtrim.rows.tables import as_table
 from fairtrim.rows.task import Task
 from fairtrim.votes.votes import Tree, Votes
 
@@ -38,6 +41,19 @@ def cast_votes(
     task = task or adapter_of(forest).task(forest)
     class_weights = task.costs(labels, weights).tolist() if task.class_weight else None
     return merge_rows(Votes(trees, leaves, labels, weights, class_weights=class_weights, **fields))
+
+
+def group_splits(forest: Forest, X: Any, attributes: Sequence[Attribute]) -> NDArray:
+    """`Votes.group_splits`, as the rows `X` show them. Those are as the forest takes them."""
+    tested = [tree.tree_.feature for tree in trees_of(forest)]
+    if hasattr(forest, "estimators_features_"):  # a bagged tree numbers its own columns
+        own = zip(forest.estimators_features_, tested, strict=True)
+        tested = [np.where(each < 0, -1, columns[each.clip(0)]) for columns, each in own]
+    read = np.flatnonzero(np.bincount(np.concatenate(tested).clip(-1) + 1)[1:])
+    found = find_group_columns(as_table(X), attributes, read.tolist())
+    nodes = [np.flatnonzero(np.isin(each, [p for c in found for p in c.places])) for each in tested]
+    trees = np.repeat(np.arange(len(nodes)), list(map(len, nodes)))
+    return np.array([trees, np.concatenate(nodes)], np.int32)
 
 
 def merge_rows(votes: Votes) -> Votes:

@@ -38,6 +38,8 @@ _SCALARS = (
     "min_group_size",
     "group_columns",
     "attributes",
+    "favorable",
+    "group_use",
 )
 _MASKS = ("out_of_bag", "predictions")
 #: A Parquet value must stay under 2 GiB, so a longer array takes several rows.
@@ -59,7 +61,11 @@ def votes_table(
     nodes = packed_trees(trees, counts) if is_packed else plain_trees(trees)
     arrays = {f"trees/{name}": array for name, array in ({"ends": ends} | nodes).items()}
     for part, votes in parts.items():
-        for name in (*ROW_FIELDS, *["predictions"] * (part == "prune" and votes.n_classes == 2)):
+        for name in (
+            *ROW_FIELDS,
+            "group_splits",
+            *["predictions"] * (part == "prune" and votes.n_classes == 2),
+        ):
             if (array := getattr(votes, name)) is None:
                 continue
             if name == "leaves" and is_packed and array.size:
@@ -133,7 +139,7 @@ class StoredVotes:
         known = vars(votes)
         known.update(self.meta["parts"][part], _stored=self, _part=part, _shared={})
         known["_nodes"] = StoredTrees(self)
-        for name in set(ROW_FIELDS) - {"leaves", "out_of_bag"}:
+        for name in {*ROW_FIELDS, "group_splits"} - {"leaves", "out_of_bag"}:
             if f"{part}/{name}" in self:
                 known[name] = self[f"{part}/{name}"]
         if f"{part}/out_of_bag" in self:

@@ -56,6 +56,12 @@ class Votes:
         Whether a bound applies to the crossed groups, to each column, or to both.
     squared_weights : array of shape (rows,), or None
         The sum of the squared weights that were merged into each row. None if all were 1.
+    favorable : int or None
+        The class that people want, if the user has named it.
+    group_use : {"fit", "predict"}
+        What a refit may use the groups for, unless its own option says otherwise.
+    group_splits : array of shape (2, splits), or None
+        The trees and the nodes that test a sensitive column or a stand-in for one.
 
     Examples
     --------
@@ -86,6 +92,9 @@ class Votes:
     group_columns: Mapping[str, Sequence[Any]] | None = None
     attributes: str = "crossed"
     squared_weights: NDArray | None = None
+    favorable: int | None = None
+    group_use: str = "fit"
+    group_splits: NDArray | None = None
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:

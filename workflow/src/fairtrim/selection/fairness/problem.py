@@ -8,19 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtrim.bounds.group_use import check_group_use
 from fairtrim.common.messages import unknown
 from fairtrim.metrics.confusion import FN, FP, RATES, large_enough, rate
 from fairtrim.metrics.constraint import Constraint, pair, read_constraints
-from fairtrim.metrics.names import GAP_RATES, RATIOS
+from fairtrim.metrics.names import RATIOS
+from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.attributes import Attribute, arrange
 from fairtrim.votes.votes import Votes, ratio
 
-#: What can be bounded, and the rates that each bound is on.
-BOUNDABLE = {name: rates for name, rates in GAP_RATES.items() if name != "equalized_odds_sum"} | {
-    "recall": ("tpr",),
-    "precision": ("precision",),
-    "selection_rate": ("selection_rate",),
-}
+#: What can be bounded, and the rates that each bound is on: those that counts of decisions give.
+BOUNDABLE = {name: m.rates for name, m in LIMITS.items() if m.rates and set(m.rates) <= set(RATES)}
 Constraints = Mapping[str, Any] | Sequence[Constraint]
 Objective = str | Mapping[str, float]
 _COSTS = ("false_positive", "false_negative")
@@ -56,6 +54,17 @@ def check_objective(objective: Any) -> None:
         raise ValueError(unknown("objective", objective, ("error", "balanced_error")))
 
 
+def check_refit_group_use(group_use: Any) -> None:
+    """Raise ValueError unless a refit can use the groups so. None leaves it to the votes."""
+    if group_use is not None:
+        check_group_use(group_use)
+    if group_use == "choose":
+        raise ValueError(
+            "A refit uses the groups to set the leaves, so group_use cannot be 'choose'. Use "
+            "fairtrim.compress for that search, or the method 'fair' without refit_leaves."
+        )
+
+
 def check_refittable(votes: Votes) -> None:
     """Raise ValueError unless the leaves of this forest can be refitted."""
     if votes.n_classes != 2:
@@ -69,8 +78,16 @@ class PruningProblem:
     """
 
     def __init__(
-        self, votes: Votes, constraints: Sequence[Constraint], objective: Objective
+        self,
+        votes: Votes,
+        constraints: Sequence[Constraint],
+        objective: Objective,
+        group_use: str | None = None,
     ) -> None:
+        #: None if no limit compares groups.
+        self.group_use = (
+            (group_use or votes.group_use) if any(c.is_gap for c in constraints) else None
+        )
         if not any(each.is_gap for each in constraints):
             votes = _as_one_group(votes)
         elif len(votes.group_names) == 1:
@@ -84,6 +101,12 @@ class PruningProblem:
         if votes.positive is None and not (indifferent and isinstance(objective, str)):
             raise ValueError("Pass pos_label: these bounds or costs depend on the positive label.")
         self.positive = 1 if votes.positive is None else votes.positive
+        #: For each outcome whose ratio must hold: whether it is the positive one.
+        self.favored = (
+            (True, False) if votes.favorable is None else (votes.favorable == self.positive,)
+        )
+        if votes.n_classes > 2 and self.favored == (False,) and constraints:
+            raise ValueError("With more than two classes, pos_label must be the favorable_label.")
 
         self.groups = votes.groups.astype(np.intp)
         #: Each row's cell: twice its group, and 1 more if its label is not the positive one.
@@ -94,11 +117,22 @@ class PruningProblem:
         self.class_costs = self._class_costs()
         self.costs = votes.weights * self.class_costs[votes.labels]
         self._compared = [
-            (constraint, which, members)
+            (constraint, which, members, is_positive)
             for constraint, attribute in self.pairs
             for which in BOUNDABLE[constraint.metric]
-            if len(members := self._comparable(attribute, which)) > constraint.is_gap
+            for members in self._comparable(attribute, which)
+            for is_positive in (self.favored if constraint.metric in RATIOS else [True])
+            if len(members) > constraint.is_gap
         ]
+
+    @property
+    def keeps_levels(self) -> bool:
+        """Whether a refit keeps the selection rate and the mean score.
+
+        Costs, or a limit over all rows, ask for others.
+        """
+        is_plain = self.objective == "error" and all(each.is_gap for each in self.constraints)
+        return is_plain and self.group_use == "fit"
 
     def per_cell(self, values: NDArray) -> NDArray:
         """The weighted sum of a value over each group's positive and negative rows."""
@@ -120,7 +154,8 @@ class PruningProblem:
 
     def judged(self, attribute: Attribute) -> NDArray:
         """Which of the attribute's groups are large enough to enter its gaps."""
-        return large_enough(self.members(attribute) @ self.totals, self.votes.min_group_size)
+        totals = self.members(attribute) @ self.totals
+        return attribute.among(large_enough(totals, self.votes.min_group_size))
 
     def excess(self, counts: NDArray) -> NDArray:
         """By how much the bounds are passed, added up; 0 where all are kept.
@@ -129,9 +164,12 @@ class PruningProblem:
         Predictions that leave it undefined count as the widest gap.
         """
         total = np.zeros(counts.shape[:-2])
-        for constraint, which, members in self._compared:
+        for constraint, which, members, is_positive in self._compared:
             rates = rate(members @ counts, which)
+            rates = rates if is_positive else 1 - rates
             value, high = rates.min(-1), rates.max(-1)
+            if constraint.metric in RATIOS and constraint.reference is not None:
+                value = rates[..., 0]
             if constraint.is_gap:
                 value = ratio(value, high) if constraint.metric in RATIOS else high - value
             beyond = np.maximum(constraint.span[0] - value, value - constraint.span[1])
@@ -164,7 +202,7 @@ class PruningProblem:
 
         def on_rows(attribute: Attribute) -> Attribute:
             codes = np.where(self.judged(attribute)[attribute.codes], attribute.codes, -1)
-            return Attribute(attribute.name, codes[self.groups[rows]], attribute.groups)
+            return replace(attribute, codes=codes[self.groups[rows]], parts=(), cells=())
 
         return [
             (constraint, attribute and on_rows(attribute)) for constraint, attribute in self.pairs
@@ -179,7 +217,7 @@ class PruningProblem:
         pairs = pair(self.constraints, self.attributes_on(np.arange(len(self.totals))))
         sizes = self.totals.sum(1)
         for constraint, attribute in [*pairs]:
-            if attribute and attribute.parts:
+            if attribute and attribute.parts and not attribute.named:
                 small = sizes * ~self.judged(attribute)[attribute.codes]
                 pairs += [
                     (constraint, column)
@@ -192,10 +230,21 @@ class PruningProblem:
             }.values()
         )
 
-    def _comparable(self, attribute: Attribute | None, which: str) -> NDArray:
-        """The members of the groups that are large enough and have the labels that a rate needs."""
-        members = self.members(attribute)[self.judged(attribute) if attribute else slice(None)]
-        return members[members @ np.tile(self.totals, 2)[:, list(RATES[which][1])].sum(1) > 0]
+    def _comparable(self, attribute: Attribute | None, which: str) -> list[NDArray]:
+        """The members of the groups that are large enough and have the labels that a rate needs.
+
+        They are one set, or else each of them and then the reference.
+        """
+        members = self.members(attribute)
+        counts = members @ np.tile(self.totals, 2)[:, list(RATES[which][1])].sum(1) > 0
+        kept = np.flatnonzero(counts & (self.judged(attribute) if attribute else True))
+        if attribute is None or (reference := attribute.reference) is None:
+            return [members[kept]]
+        return [
+            members[np.array([one, reference])]
+            for one in kept
+            if one != reference and counts[reference]
+        ]
 
     def _class_costs(self) -> NDArray:
         votes = self.votes

@@ -15,6 +15,7 @@ from fairtrim.metrics.certification import certify_outcomes, round_up
 from fairtrim.metrics.confusion import RATES, rate
 from fairtrim.metrics.constraint import Constraint, asked_selection_rate
 from fairtrim.metrics.definitions import gap, why_undefined
+from fairtrim.metrics.measurement import measure
 from fairtrim.metrics.names import RATIOS
 from fairtrim.metrics.one_class import gave_up_class
 from fairtrim.metrics.outcomes import Outcomes, Predictions
@@ -75,8 +76,7 @@ def with_verdict(problem: PruningProblem, found: Selection, cross_fit: CrossFit)
     verdict = (
         " ".join(faults) or f"The bounds are met at {CONFIDENCE:.0%} confidence, on held-out rows."
     )
-    if not faults and any(each.metric in RATIOS for each in problem.constraints):
-        verdict += " The ratio is that of the positive label."
+    verdict += _subject(problem)
     if faults and len(votes.group_names) > 1:
         verdict += f" {_smallest_group(problem)}"
     if small:
@@ -96,9 +96,24 @@ def with_verdict(problem: PruningProblem, found: Selection, cross_fit: CrossFit)
         "one_class": one_class,
         "small_groups": small,
         "verdict": verdict,
+        **({"group_use": problem.group_use} if problem.group_use and found.leaf_values else {}),
     }
     status = "bounds_unmet" if faults else "bounds_met"
     return replace(found, status=status, details=found.details | details)
+
+
+def _subject(problem: PruningProblem) -> str:
+    """Which outcome and which groups the verdict is about."""
+    words = [f" It compares {c.comparison}." for c in problem.constraints if c.comparison]
+    outcome = {(True,): "the positive label", (False,): "the label that is not the positive one"}
+    if any(each.metric in RATIOS for each in problem.constraints):
+        if whose := outcome.get(problem.favored):  # type: ignore[arg-type]
+            words.append(f" The ratio is that of the favourable outcome, {whose}.")
+        else:
+            words.append(" The ratio must hold for both outcomes, as no favorable_label was named.")
+    if any(each.metric not in RATIOS for each in problem.constraints):
+        words.append(" The rates are those of the positive label.")
+    return "".join(dict.fromkeys(words))
 
 
 def _doubt(
@@ -113,6 +128,8 @@ def _doubt(
         certificate = _certificate(problem, held_out, halves)
     if certificate.status == "met":
         return None
+    if other := [doubt for doubt in certificate.doubts if "favorable_label" in doubt]:
+        return f"Not shown. {other[0].replace('the outcome 1', 'the positive label')}"
     findings = [each for each in certificate.findings if each.status == certificate.status]
     ranges = " and ".join(
         f"{_name(problem, f.metric, f.attribute)} may be from {f.low:.3f} to {f.high:.3f}"
@@ -146,25 +163,28 @@ def _rows_for_a_refit(certificate: Certificate, finding: Finding) -> float:
     return round_up(certificate.n_rows * times) if times > 1 else finding.rows_needed
 
 
-def _certificate(
-    problem: PruningProblem, selected: NDArray, halves: Halves | None = None, explain: bool = True
-) -> Certificate:
-    """That of decisions on the merged rows, or on the pieces of their halves."""
+def _outcomes(problem: PruningProblem, selected: NDArray, halves: Halves | None = None) -> Outcomes:
+    """Those of decisions on the merged rows, or on the pieces of their halves."""
     votes = problem.votes
     rows, shares = (halves.rows, halves.shares) if halves else (slice(None), 1)
-    outcomes = Outcomes(
-        Task((0, 1), pos_label=1, favorable_label=1),  # a pruner bounds the positive label's ratio
+    return Outcomes(
+        Task((0, 1), 1, favorable_label=None if problem.favored[1:] else int(problem.favored[0])),
         1 - problem.cells[rows] % 2,
         votes.weights[rows] * shares,
         Predictions(selected.astype(np.uint8)),
         squared_weights=squared_weights(votes)[rows] * shares,
     )
+
+
+def _certificate(
+    problem: PruningProblem, selected: NDArray, halves: Halves | None = None, explain: bool = True
+) -> Certificate:
     return certify_outcomes(
-        outcomes,
+        _outcomes(problem, selected, halves),
         problem.constraints,
-        problem.attributes_on(problem.groups[rows]),
+        problem.attributes_on(problem.groups[halves.rows if halves else slice(None)]),
         confidence=CONFIDENCE,
-        min_group_size=votes.min_group_size,
+        min_group_size=problem.votes.min_group_size,
         tuned=True,
         explain=explain,
     )
@@ -179,11 +199,19 @@ def _measure(
     if attribute is None:
         (which,) = BOUNDABLE[name]
         value, reason = float(rate(counts[0], which)), RATES[which][2]
+    elif attribute.named:
+        judged = problem.judged(attribute)
+        found = measure(name, _outcomes(problem, selected), attribute.take(problem.groups), judged)
+        value, reason = found.interval(1 - CONFIDENCE).value, "a group lacks the rows for its rate"
     else:
+        if name in RATIOS and not problem.favored[0]:
+            counts = np.roll(counts, 2, axis=-1)  # those who are not selected, as if they were
         value = float(gap(counts, name, least))
         reason = why_undefined(counts, attribute.groups, None, least).get(name, "")
     column = attribute.name if attribute and problem.votes.group_columns else None
-    entry = {"metric": name, "attribute": column, "bound": constraint.bound}
+    entry: dict[str, Any] = {"metric": name, "attribute": column, "bound": constraint.bound}
+    if constraint.comparison:
+        entry |= {"reference": constraint.reference, "groups": constraint.groups}
     if np.isnan(value):
         return entry | {"value": None}, f"{_name(problem, name, column)} is undefined ({reason})"
     bound = " to ".join(f"{end:g}" for end in np.ravel(constraint.bound))
@@ -199,11 +227,11 @@ def _gave_up_class(problem: PruningProblem, selected: NDArray) -> bool:
 
 def _left_out(problem: PruningProblem) -> tuple[list[Any], float]:
     """The groups that are too small to judge, and their share of the rows."""
-    attributes = {each.name: each for _, each in problem.pairs if each}.values()
+    attributes = {each.key: each for _, each in problem.pairs if each}.values()
     names: list[Any] = []
     outside = np.zeros(len(problem.totals))
     for attribute in attributes:
-        small = ~problem.judged(attribute)
+        small = ~problem.judged(attribute) & (attribute.compared is None)
         names += compress(attribute.labels if len(attributes) > 1 else attribute.groups, small)
         outside += small @ problem.members(attribute)
     return names, float(problem.totals[outside > 0].sum() / problem.totals.sum())
@@ -217,7 +245,7 @@ def _smallest_group(problem: PruningProblem) -> str:
         for name, size in zip(
             attribute.groups, problem.members(attribute) @ problem.totals.sum(1), strict=True
         )
-        if size
+        if size and (attribute.compared is None or attribute.groups.index(name) in attribute.named)
     )
     return f"The smallest group, {name}, has {size:g} pruning rows."
 

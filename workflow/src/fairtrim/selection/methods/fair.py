@@ -12,6 +12,7 @@ from fairtrim.selection.fairness.problem import (
     Objective,
     PruningProblem,
     check_objective,
+    check_refit_group_use,
     check_refittable,
     read_boundable,
 )
@@ -36,8 +37,9 @@ def select(
         Objective, "balanced_error | {false_positive: cost, false_negative: cost}"
     ] = "error",
     refit_leaves: bool = False,
+    group_use: Annotated[str | None, "for the refit: fit | predict"] = None,
 ) -> Selection:
-    problem = PruningProblem(votes, read_boundable(constraints), objective)
+    problem = PruningProblem(votes, read_boundable(constraints), objective, group_use)
     if refit_leaves:  # both ways need SciPy, which checking a configuration should not load
         from fairtrim.selection.refit import refit
         from fairtrim.selection.refitting.tree_choice import choose_for_refit
@@ -55,6 +57,7 @@ def select(
 def check(options: Mapping[str, Any]) -> None:
     read_boundable(options["constraints"])
     check_objective(options["objective"])
+    check_refit_group_use(options["group_use"])
 
 
 def libraries(options: Mapping[str, Any]) -> list[str]:

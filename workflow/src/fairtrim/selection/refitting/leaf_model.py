@@ -2,10 +2,9 @@
 
 A leaf's log-odds are its shrunk starting value plus the offsets on its path. Each half of the rows
 fits offsets of its own, so every row can be scored by leaves that did not see it. The forest that
-is returned takes the mean of the two.
+is returned takes the mean of the two: of their offsets or, to keep a mean score, of their leaves.
+The offsets are large then, and their mean would be less fair than either half.
 """
-
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
+from fairtrim.bounds.meet import remembering
 from fairtrim.bounds.search import Margins
 from fairtrim.selection.refitting.rate_penalty import RatePenalty
 from fairtrim.selection.refitting.targets import RefitTargets
@@ -26,6 +26,10 @@ SOFTNESS = 0.04
 #: Twice the score's steps gained 0.0004 of accuracy, for a slower fit. The heads need only a
 #: direction, since their multipliers are tuned afterwards.
 _SCORE_STEPS, _HEAD_STEPS = 25, 15
+#: To keep the mean score, the score's fit does most of the steering, under a penalty on its mean,
+#: and the heads hold still the rows that are far from the threshold. On Adult the mean rose by 0.09
+#: without any of this, by 0.05 with the third alone, and by 0.005 with all three.
+_STEPS_FOR_MEAN, MEAN_STIFFNESS, HOLDING_STILL = 80, 40, 1
 
 
 class LeafModel:
@@ -34,7 +38,10 @@ class LeafModel:
     Heads are further offsets, with a column for each.
     """
 
-    def __init__(self, votes: Votes, targets: RefitTargets, kept: Selection) -> None:
+    def __init__(
+        self, votes: Votes, targets: RefitTargets, kept: Selection, mean_score: float | None = None
+    ) -> None:
+        """`mean_score` is the mean probability to keep, if one is to be kept."""
         halves = targets.halves
         self.targets, self.halves, self.k = targets, halves, len(kept.kept)
         starts = targets.nodes.starts
@@ -65,6 +72,7 @@ class LeafModel:
         self.shift = np.tile(parents == np.arange(len(parents)), 2).astype(float)
 
         self.error_weights = halves.divide(targets.error_weights)
+        self.weights, self.mean_score = halves.divide(targets.weights), mean_score
         self.soft_labels = targets.soft_labels[halves.rows]
 
     def fit_score(self, gains: NDArray, penalty: RatePenalty) -> NDArray:
@@ -80,7 +88,10 @@ class LeafModel:
             value, gradient = self.loss(position * scale, gains, penalty)
             return value, gradient * scale
 
-        options = {"maxiter": _SCORE_STEPS, "maxcor": 5}
+        options = {
+            "maxiter": _SCORE_STEPS if self.mean_score is None else _STEPS_FOR_MEAN,
+            "maxcor": 5,
+        }
         position = np.zeros(len(scale))
         return scale * minimize(scaled, position, jac=True, method="L-BFGS-B", options=options).x
 
@@ -97,6 +108,10 @@ class LeafModel:
             2 * self.error_weights * miss
             + (pushes - gains) * decisions * (1 - decisions) / softness
         )
+        if self.mean_score is not None:
+            excess = np.average(scores, weights=self.weights) - self.mean_score
+            value += MEAN_STIFFNESS * self.weights.sum() * excess**2
+            along += 2 * MEAN_STIFFNESS * excess * self.weights
         gradient = self._to_nodes(self._from_own @ along * leaves * (1 - leaves))
         return value, gradient + 2 * ridge * offsets
 
@@ -107,7 +122,9 @@ class LeafModel:
         """
         leaves, ridge = self._leaves(score), HEAD_RIDGE / self.k
         slopes = (leaves * (1 - leaves))[:, None]
-        weights = (self.error_weights * self.targets.nearness(self.own @ leaves))[:, None]
+        near = self.targets.nearness(self.own @ leaves)[:, None]
+        held = near + (0 if self.mean_score is None else HOLDING_STILL)
+        weights, wanted = self.error_weights[:, None] * held, wanted * (near / held)
         unit = self.targets.threshold * (1 - self.targets.threshold)
 
         def forth(offsets: NDArray, mean: csr_array = self.own) -> NDArray:
@@ -132,28 +149,30 @@ class LeafModel:
 
         They are by the other half's leaves, or else by those of the forest that is returned.
         """
-        if not held_out:
+        trees = self.other
+        if not held_out and self.mean_score is None:
             score, heads = _merged(score), _merged(heads)
+        elif not held_out:
+            trees = (self.own + self.other) / 2
         start = self.start + (self.paths @ score)[self.anchors]
         moves = (self.paths @ heads)[self.anchors]
 
-        @lru_cache(3)
-        def at(*multipliers: float) -> tuple[NDArray, NDArray]:
+        def at(multipliers: NDArray) -> tuple[NDArray, NDArray]:
             leaves = _logistic(start + moves @ multipliers)
-            scores = (self.other @ leaves).clip(1e-9, 1 - 1e-9)
-            along = self.other @ (moves * (leaves * (1 - leaves))[:, None])
+            scores = (trees @ leaves).clip(1e-9, 1 - 1e-9)
+            along = trees @ (moves * (leaves * (1 - leaves))[:, None])
             margins = logit(scores) - logit(self.targets.threshold)
             return margins, along / (scores * (1 - scores))[:, None]
 
-        return lambda multipliers: at(*multipliers)
+        return remembering(at)
 
     def node_probabilities(self, offsets: NDArray) -> list[NDArray]:
         """The probability of the positive class at every node of each kept tree."""
-        targets, summed = self.targets, self.paths @ _merged(offsets)
-        return [
-            expit(targets.start[span] + summed[np.searchsorted(self.free, targets.anchors[span])])
-            for span in self.spans
-        ]
+        offsets = _merged(offsets) if self.mean_score is None else offsets
+        targets, summed = self.targets, (self.paths @ offsets).reshape(2, -1)
+        anchors = (np.searchsorted(self.free, targets.anchors[span]) for span in self.spans)
+        pairs = zip(self.spans, anchors, strict=True)
+        return [expit(targets.start[span] + summed[:, own]).mean(0) for span, own in pairs]
 
     def _leaves(self, offsets: NDArray) -> NDArray:
         return _logistic(self.start + (self.paths @ offsets)[self.anchors])

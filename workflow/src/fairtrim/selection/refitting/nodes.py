@@ -50,6 +50,18 @@ class Nodes:
             values[level] += values[self.parents[level]]
         return values
 
+    def tops(self, splits: NDArray) -> NDArray:
+        """For each node, the first of some splits on its path, or else itself.
+
+        `splits` holds their trees and their nodes.
+        """
+        tops, is_below = np.arange(len(self.parents)), np.zeros(len(self.parents), bool)
+        is_below[self.starts[splits[0]] + splits[1]] = True
+        for level in self.levels:
+            below = level[is_below[self.parents[level]]]
+            tops[below], is_below[below] = tops[self.parents[below]], True
+        return tops
+
     def anchors(self, min_size: float) -> NDArray:
         """For each node, the last one on its path that has `min_size` rows; at least the root."""
         anchors = np.arange(len(self.parents))

@@ -70,12 +70,22 @@ def constrained(
         problem.pairs_on(rows),
         squared_weights=weights if squares is None else squares,
         is_cross_fitted=True,
+        favored=problem.favored,
+        selection_rate=kept_levels(problem)[0] if problem.keeps_levels else None,
     )
+
+
+def kept_levels(problem: PruningProblem) -> tuple[float, float]:
+    """The whole forest's selection rate and mean score."""
+    votes = problem.votes
+    whole = votes.shared("whole", lambda: votes.mean_probabilities(np.arange(votes.n_trees)))
+    selected = votes.decide(whole) == problem.positive
+    return float(votes.share(selected)), float(votes.share(whole[problem.positive]))
 
 
 def targets_of(problem: PruningProblem) -> RefitTargets:
     """The targets of a problem, worked out once for all sizes and methods."""
-    key = "refit targets", tuple(problem.constraints), repr(problem.objective)
+    key = "refit targets", tuple(problem.constraints), repr(problem.objective), problem.group_use
     return problem.votes.shared(key, lambda: _targets(problem))
 
 
@@ -115,6 +125,9 @@ def _targets(problem: PruningProblem) -> RefitTargets:
     shift = np.median(logit(score.clip(1e-4, 1 - 1e-4)) - logit(opinion))
     stake = costs * odds @ shares / odds.prod()
     start, anchors = logit(shrunk) + shift, nodes.anchors(least_size)
+    if problem.group_use == "fit" and votes.group_splits is not None:
+        tops = nodes.tops(votes.group_splits)  # all leaves below such a split become alike
+        start, anchors = start[tops], anchors[tops]
     per_row = weights, chance, score, *scored(label)
     targets = RefitTargets(
         Halves.of(votes), nodes, start, anchors, threshold, *per_row, stake, np.zeros(votes.n_rows)

@@ -1,0 +1,65 @@
+"""What a refit may use the groups for, judged on people whom it has not seen."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+import fairtrim
+from tests.people import flipped, households, ratio
+
+pytestmark = pytest.mark.filterwarnings("ignore:Not shown")
+RATIO = "adverse_impact_ratio"
+(X, Y, MALE), (NEW, _, NEW_MALE) = households(16_000, 0), households(30_000, 1)
+
+
+def encoded(table):
+    return pd.get_dummies(table, dtype=float)
+
+
+@pytest.fixture(scope="module")
+def forest():
+    model = RandomForestClassifier(20, max_depth=7, random_state=0)
+    return model.fit(encoded(X[:4000]), Y[:4000])
+
+
+def refitted(forest, **options):
+    options = {"constraints": {RATIO: 0.8}, "sensitive_features": MALE[4000:]} | options
+    rows = encoded(X[4000:]), Y[4000:]
+    return fairtrim.prune(forest, *rows, method="fair", n_trees=6, refit_leaves=True, **options)
+
+
+def test_by_default_it_reads_no_group_and_keeps_the_rate_and_the_mean(forest):
+    small, new = refitted(forest), encoded(NEW)
+    assert flipped(lambda rows: small.predict(encoded(rows)), NEW) == (0, 0)
+    assert ratio(forest.predict(new), NEW_MALE) < 0.55 < 0.77 < ratio(small.predict(new), NEW_MALE)
+    assert small.predict(new).mean() == pytest.approx(forest.predict(new).mean(), abs=0.015)
+    means = [model.predict_proba(new)[:, 1].mean() for model in (small, forest)]
+    assert means[0] == pytest.approx(means[1], abs=0.01)
+    assert (small.pruning_status_, small.pruning_details_["group_use"]) == ("bounds_met", "fit")
+
+
+def test_with_predict_it_decides_by_the_group(forest):
+    small = refitted(forest, group_use="predict")
+    assert max(flipped(lambda rows: small.predict(encoded(rows)), NEW)) > 0.08
+
+
+def test_a_bagged_trees_own_numbers_for_its_columns_hide_nothing():
+    model = BaggingClassifier(DecisionTreeClassifier(max_depth=5), 12, max_features=0.7)
+    small = refitted(model.set_params(random_state=0).fit(encoded(X[:4000]), Y[:4000]))
+    assert flipped(lambda rows: small.predict(encoded(rows)), NEW) == (0, 0)
+
+
+def test_it_aims_at_the_favourable_outcome_against_a_reference(forest):
+    limit = fairtrim.Constraint(RATIO, 0.92, reference="f")
+    sex = np.where(MALE[4000:], "m", "f")
+    small = refitted(forest, constraints=[limit], sensitive_features=sex, favorable_label=0)
+    assert 0.92 < ratio(1 - small.predict(encoded(NEW)), NEW_MALE) < 0.98
+    assert "'f'" in small.pruning_details_["verdict"]
+    assert small.pruning_details_["constraints"][0]["value"] > 0.92
+
+
+def test_choose_is_refused(forest):
+    with pytest.raises(ValueError, match="cannot be 'choose'"):
+        refitted(forest, group_use="choose")
