@@ -67,7 +67,7 @@ lint: install
 # The study's benchmark runs the first release too, which drew with this.
 FIRST_RELEASE_NEEDS := plotly==7.3.0
 # One of them: make bench BENCH=pruning
-BENCH ?= following compression compression_cost first_call prediction bounds certificate \
+BENCH ?= following compression compression_cost first_call prediction bounds certificate leakage bounds_met \
 	pruning catalogue variants fair memory anova acs representative study
 bench: install
 	$(BIN)/python -m pip install --quiet $(FIRST_RELEASE_NEEDS)
