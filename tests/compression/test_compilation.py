@@ -18,7 +18,9 @@ def add(tmp_path, monkeypatch):
 
     def call(number=1):
         source, module = tmp_path / "kernel.py", {"__name__": __name__}
-        source.write_text(f"def add(x):\n    return x + {number}\n")
+        text = f"def add(x):\n    return x + {number}\n"
+        if not source.exists() or source.read_text() != text:  # Numba 0.64 goes by the file's date
+            source.write_text(text)
         exec(compile(source.read_text(), source, "exec"), module)
         kernel = compiled(module["add"])
         assert kernel(2) == 2 + number

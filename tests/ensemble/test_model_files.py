@@ -89,7 +89,7 @@ def test_lightgbms_categories_are_found_by_their_values_whatever_else_is_text(tm
 
 
 LIGHT = {"objective": "binary", "verbose": -1, "min_data_per_group": 5, "num_threads": 1}
-CODED = TEXT.drop(columns=["job", "hours worked"])
+CODED = TEXT.drop(columns="job").rename(columns={"hours worked": "hours"})
 
 
 def batch(rows, **settings):
@@ -103,7 +103,7 @@ def batch(rows, **settings):
 def test_lightgbm_remembers_categories_that_its_last_batch_lacked(tmp_path, zones, refit):
     model, kept = lgb.train(LIGHT, batch(np.inf > SIGNAL), 8), CODED.zone.isin(zones).to_numpy()
     if refit:
-        model = model.refit(CODED[kept], SIGNAL[kept] > 0, categorical_feature=[1])
+        model = model.refit(CODED[kept], SIGNAL[kept] > 0, categorical_feature=[2])
     else:
         model = lgb.train(LIGHT, batch(kept), 2, init_model=model)
     model.save_model(tmp_path / "m.txt")
