@@ -1,5 +1,6 @@
 """The compressed models, as scikit-learn estimators."""
 
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -14,6 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from fairtrim.api.arguments import seeded, weight_argument
+from fairtrim.api.explaining import Explaining
 from fairtrim.api.reading import divided, marked
 from fairtrim.api.stored import Stored
 from fairtrim.common.defaults import COMPRESS
@@ -42,7 +44,7 @@ def _keys(inputs: Inputs) -> NDArray:
     return np.setdiff1d(np.arange(inputs.n_features), inputs.ignored)
 
 
-class Compressed(Stored, MetaEstimatorMixin, BaseEstimator):
+class Compressed(Stored, Explaining, MetaEstimatorMixin, BaseEstimator):
     """What `CompressedClassifier` and `CompressedRegressor` share."""
 
     _DEFAULT: Any
@@ -151,23 +153,50 @@ class Compressed(Stored, MetaEstimatorMixin, BaseEstimator):
         scores, task = self._scores(X), self.tree_model_.task
         return self.classes_[task.decide(scores)] if task.classes else scores
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model in the format that the file's name ends in.
+    def save(
+        self,
+        path: str | PathLike[str],
+        X: Any = None,
+        *,
+        reasons: int | None = None,
+        phrases: Mapping[Any, str] | None = None,
+        favorable_label: Any = None,
+        table: str | Sequence[str] | None = None,
+        dialect: str | None = None,
+        keep: str | Sequence[str] | None = None,
+        points_to_double_odds: float | None = None,
+        base_points: float | None = None,
+        base_odds: float | None = None,
+    ) -> None:
+        """Write the model in the format that the file's name ends in, if that answers as it does.
 
         Parameters
         ----------
         path : str or Path
-            ``.c`` (with its ``.h``), ``.onnx``, ``.json`` or ``.skops``. `fairtrim.load` reads
-            the last two.
+            ``.c`` (with its ``.h``), ``.onnx``, ``.pmml``, ``.sql``, ``.json`` or ``.skops``.
+            `fairtrim.load` reads the last two. ``.csv`` is the `scorecard` of an additive model.
+        X : table, optional
+            Rows that an ONNX file must predict as the model does, beside made-up ones.
+        reasons : int, optional
+            How many reasons C or SQL gives for each row. A PMML Scorecard gives 4 by default.
+        phrases, favorable_label : optional
+            As for the method `reasons`.
+        table, dialect, keep : optional
+            As for `to_sql`.
+        points_to_double_odds, base_points, base_odds : float, optional
+            As for `scorecard`.
         """
-        check_is_fitted(self)
-        save.check_format(path := Path(path), (*save.SUFFIXES, ".skops"))
+        model, path = self._trees(), Path(path)
+        scaling = points_to_double_odds, base_points, base_odds
+        options = save.Options(reasons, phrases, favorable_label, table, dialect, keep, *scaling)
+        save.check_format(path, (*save.SUFFIXES, ".csv", ".skops"))
         if path.suffix == ".skops":
             from fairtrim.forest.saving import write_skops
 
+            options.check(path.suffix)
             write_skops(self.of(self.tree_model_, self.uses_groups_), path)
         else:
-            save.save(self.tree_model_, path)
+            save.save(model, path, X, options)
 
     @staticmethod
     def of(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from fairtrim.compression.candidates import Candidates, fit_candidates
 from fairtrim.compression.settings import Settings
 from fairtrim.ensemble.source import Source
 from fairtrim.ensemble.tree_model import TreeModel
+from fairtrim.explanations.shares import measured
 from fairtrim.metrics.certificate import Certificate
 from fairtrim.metrics.constraint import check_measurable, pair, read_constraints
 from fairtrim.rows.rows import Rows
@@ -90,7 +91,18 @@ def compress_rows(
         seed=seed_of(params),
         progress=params.progress,
     )
-    return [each.refusal or _result(each, judge, settings, rows.seen) for each in found]
+    results = [each.refusal or _result(each, judge, settings, rows.seen) for each in found]
+    return _with_shares(results, rows.sample(settings.max_rows, seed_of(params)))
+
+
+def _with_shares(results: list[Result | str], rows: Rows) -> list[Result | str]:
+    """Each chosen model counts the rows that it was fitted on, so that it can explain itself."""
+
+    def counted(result: Result) -> Result:
+        matrix = result.model.inputs.lean_matrix(rows.X, result.model.ensemble.precision)
+        return replace(result, model=measured(result.model, matrix, rows.weights))
+
+    return [each if isinstance(each, str) else counted(each) for each in results]
 
 
 def check_classes(rows: Rows) -> None:

@@ -198,6 +198,13 @@ class Explaining:
         options = save.Options(reasons or None, phrases, favorable_label, table, dialect, keep)
         return options.sql_of(self._trees())
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """A notebook shows a fitted model's description in place of scikit-learn's diagram."""
+        if not hasattr(self, "tree_model_"):
+            return super()._repr_mimebundle_(**options)  # type: ignore[misc]
+        description: Any = self.describe()
+        return {"text/plain": repr(self), "text/html": description._repr_html_()}
+
     def _trees(self) -> TreeModel:
         check_is_fitted(self)
         return self.tree_model_

@@ -16,12 +16,12 @@ from fairtrim.cli.load_model import loaded
 from fairtrim.cli.messages import collecting_warnings, say
 from fairtrim.cli.original import Original
 from fairtrim.cli.roles import Plan
-from fairtrim.cli.settings import dataset_keys, for_columns, read_limits
+from fairtrim.cli.settings import dataset_keys, export_options, for_columns, read_limits
 from fairtrim.common.defaults import COMPRESS
-from fairtrim.common.messages import listed
 from fairtrim.data.keys import Spec
 from fairtrim.ensemble.source import read_source
-from fairtrim.export.save import SUFFIXES, check_format, save
+from fairtrim.explanations.reasons import needed_outcome
+from fairtrim.export.save import SUFFIXES, check_format
 from fairtrim.metrics.constraint import Constraint, check_measurable
 from fairtrim.rows.positive_label import positive_label
 from fairtrim.selection.result import UnmetBoundsWarning
@@ -38,6 +38,7 @@ def run(flags: CompressFlags) -> str | None:
             "--limit accuracy_loss=0.005."
         )
     check_format(flags.output, (*SUFFIXES, ".skops"))
+    (options := export_options(flags)).check(flags.output.suffix)
     files = outputs.beside(flags.output, flags)
     outputs.check(files, [flags.table, flags.test, flags.model])
 
@@ -49,6 +50,8 @@ def run(flags: CompressFlags) -> str | None:
         check_measurable(limits, start.task)
         if flags.sensitive and start.task.classes:
             positive_label(start.task.classes, start.task.pos_label)
+        if options.reasons or options.phrases:
+            needed_outcome(start.task)
         notes = too_few_rows(flags, start, limits)
         small = _compressed(flags, start, limits)
     status = review_and_write(
@@ -58,7 +61,7 @@ def run(flags: CompressFlags) -> str | None:
         small,
         limits,
         files=files,
-        save=partial(_save, small, start.rows["test"].X),
+        save=partial(small.save, X=start.rows["test"].X, **vars(options)),
         warnings=[*notes, *caught],
     )
     say(_preprocessing(small, flags.output))
@@ -98,20 +101,9 @@ def _compressed(flags: CompressFlags, start: Original, limits: list[Constraint])
     return or_refusal(small)
 
 
-def _save(small: Any, X: Any, path: Path) -> None:
-    """An ONNX file is written only if it predicts the rows `X` as the model does."""
-    if path.suffix == ".onnx":
-        save(small.tree_model_, path, X)
-    else:
-        small.save(path)
-
-
 def _preprocessing(small: Any, path: Path) -> str:
     """What a caller must do to a row before the written model can take it."""
     inputs = small.tree_model_.inputs
-    if inputs.steps and path.suffix in (".c", ".json"):
-        steps = listed(type(step).__name__ for step in inputs.steps)
-        return f"{path} takes the output of {steps}. The caller must run these steps first."
     kinds = {column.kind for column in inputs.columns if not inputs.steps}
     is_c = path.suffix == ".c"
     duties = {

@@ -1,4 +1,4 @@
-"""Every flag of `prune`, `compress` and `audit`, each declared once.
+"""Every flag of `prune`, `compress`, `audit` and `explain`, each declared once.
 
 Those that describe a table are named after the keys of a study's dataset.
 """
@@ -225,7 +225,32 @@ class PruneFlags(ShrinkFlags):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompressFlags(ShrinkFlags, BoosterFlags):
+class ExportFlags:
+    """Reasons, and what a query needs."""
+
+    reasons: Annotated[
+        Count, _flag("N", "Reasons for each row. A .c or .sql file has none by default.", min=0)
+    ] = None
+    phrase: Annotated[
+        Texts,
+        _flag("COLUMN=TEXT", "A column's words in a reason. Columns with the same are one reason."),
+    ] = None
+    keep: Annotated[Texts, _flag("COLUMN", "A column to pass through, such as the key.")] = None
+    dialect: Annotated[
+        Text,
+        _flag(
+            "NAME",
+            "For .sql: duckdb (the default), sqlite, postgres, spark, bigquery, snowflake or "
+            "sqlserver.",
+        ),
+    ] = None
+    sql_table: Annotated[
+        Text, _flag("NAME", "For .sql: the table to score. By default input_table.")
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompressFlags(ExportFlags, ShrinkFlags, BoosterFlags):
     """Write a model of a few nodes, and a before/after review beside it.
 
     Give --max-nodes or --max-bytes, or a limit such as accuracy_loss=0.005 to find the smallest
@@ -244,9 +269,9 @@ class CompressFlags(ShrinkFlags, BoosterFlags):
 
     max_nodes: Annotated[Count, _flag("N", "The most decisions and leaves.", min=1)] = None
     max_bytes: Annotated[Count, _flag("N", "The most bytes of tables in C.", min=1)] = None
-    output: Annotated[Path, _flag("FILE", "The model: .c, .onnx, .json or .skops.")] = Path(
-        "compressed.skops"
-    )
+    output: Annotated[
+        Path, _flag("FILE", "The model: .c, .sql, .pmml, .onnx, .json or .skops.")
+    ] = Path("compressed.skops")
     optimize: Annotated[Text, _flag("NAME", "A gap to make as fair as the limits allow.")] = None
     regrow: Annotated[
         bool, typer.Option(help="Add new splits, or use the model's own splits alone.")
@@ -276,3 +301,56 @@ class AuditFlags(BoosterFlags):
 
     prediction: Annotated[Text, _flag("COLUMN", "The predicted outcome.")] = None
     score: Annotated[Text, _flag("COLUMN", "The probability of the positive outcome.")] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainFlags(ExportFlags, FileFlags):
+    """Print a compressed model's rules or scorecard, and give each row of TABLE its reasons.
+
+    With TABLE, --output gets each row's score, decision and four reasons. Without it, --output
+    gets the model in another format, or its scorecard.
+
+    \b
+    Examples:
+      fairtrim explain small.json --plot effects.png
+      fairtrim explain small.json applicants.csv --favorable-label 0 --keep id \\
+          --phrase "debt=Too much debt" --output decisions.csv
+      fairtrim explain small.json --output small.sql --dialect postgres --reasons 4
+    """
+
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A .json or .skops file that compress wrote.")
+    ]
+    table: Annotated[
+        File, typer.Argument(metavar="[TABLE]", help="CSV or other text, a workbook, or Parquet.")
+    ] = None
+    output: Annotated[
+        File,
+        _flag(
+            "FILE",
+            "With TABLE: .csv or .parquet, by default explained.csv. Without: .sql, .pmml, .c, "
+            ".onnx, .json, .skops, or .csv for a scorecard.",
+        ),
+    ] = None
+    favorable_label: Annotated[
+        Text,
+        _flag(
+            "VALUE",
+            "The prediction that people want, unless the model knows it. For a number: higher or "
+            "lower.",
+        ),
+    ] = None
+    contributions: Annotated[
+        bool, typer.Option("--contributions", help="Also write each input's part in the score.")
+    ] = False
+    plot: Annotated[File, _flag("FILE", "Each input's effect, as .png, .svg or .pdf.")] = None
+    points_to_double_odds: Annotated[Number, _flag("NUMBER", "Of a scorecard: 20.")] = None
+    base_points: Annotated[Number, _flag("NUMBER", "The points at --base-odds: 600.")] = None
+    base_odds: Annotated[Number, _flag("NUMBER", "The odds at --base-points: 50.")] = None
+    shares_from: Annotated[
+        File, _flag("FILE", "Explain a row by comparing it with this table's rows.")
+    ] = None
+    features: Annotated[
+        Texts, _flag("COLUMN", "The inputs in order, if the model's have no names. Repeatable.")
+    ] = None
+    trust: Annotated[Texts, _flag("TYPE", "A further type that a .skops file may hold.")] = None

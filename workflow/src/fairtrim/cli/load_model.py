@@ -61,9 +61,9 @@ def loaded(
 
     frames = []
     for cells, part in zip(files, parts, strict=True):
-        inputs, notes = _inputs(member, cells, names, is_named, spec)
+        inputs, notes = model_columns(member, cells, names, is_named, spec)
         frames.append(inputs.loc[part.table.frame.index])
-        saved_model.check_rows(model, _as_taken(frames[-1], is_named), cells.files[0])
+        saved_model.check_rows(model, as_taken(frames[-1], is_named), cells.files[0])
         warnings += notes
     X = pd.concat(frames, ignore_index=True)
 
@@ -78,7 +78,7 @@ def loaded(
     ):
         target, first = targets.positive_or_not(labelled, positive), labelled[0].target
         known = X[np.concatenate([part.labelled for part in parts])][: len(first)]
-        rows = _as_taken(known, is_named), first, target.numbers[: len(first)]
+        rows = as_taken(known, is_named), first, target.numbers[: len(first)]
         place, notes = positive_class(model, *rows, positive, target.meaning, words)
         classes = task.classes[1 - place], task.classes[place]
         if task.threshold is not None and task.pos_label != classes[1]:
@@ -116,7 +116,7 @@ def _class_words(named: list[Any] | None, member: Member, task: Task) -> tuple[A
     return tuple(named)
 
 
-def _as_taken(X: pd.DataFrame, is_named: bool) -> Any:
+def as_taken(X: pd.DataFrame, is_named: bool) -> Any:
     return X if is_named else X.to_numpy()
 
 
@@ -152,7 +152,7 @@ def _usable(cells: Cells, spec: Spec, needs_labels: bool) -> Usable:
     return tables.usable_rows(table, spec, needs_labels)
 
 
-def _inputs(
+def model_columns(
     member: Member, cells: Cells, names: Sequence[str], is_named: bool, spec: Spec
 ) -> tuple[pd.DataFrame, list[str]]:
     """All rows of the model's columns, and what is to be said about their values."""
@@ -162,7 +162,7 @@ def _inputs(
     written = saved_model.written_categories(member, cells)
     known |= written
     X, warnings = as_fitted(cells, known, spec)
-    native, as_pandas = saved_model.native_categories(member, _as_taken(X, is_named), names)
+    native, as_pandas = saved_model.native_categories(member, as_taken(X, is_named), names)
     if native:
         known |= native | written
         X, warnings = as_fitted(cells, known, spec)

@@ -6,10 +6,11 @@ from typing import Any
 
 import yaml
 
-from fairtrim.cli.flags import ReviewFlags, ShrinkFlags
+from fairtrim.cli.flags import ExportFlags, ReviewFlags, ShrinkFlags
 from fairtrim.common.messages import listed
 from fairtrim.data.keys import find, fold
 from fairtrim.data.sources import expand
+from fairtrim.export.save import Options
 from fairtrim.metrics.certification import check_confidence
 from fairtrim.metrics.constraint import Constraint
 from fairtrim.rows.attributes import CROSS, arrange
@@ -48,6 +49,12 @@ def dataset_keys(flags: ReviewFlags) -> dict[str, Any]:
     checked = expand(validated({"datasets": {"table": given}})["datasets"])["table"]
     checked |= {"sensitive": list(attributes.values()), "attributes": flags.attributes}
     return checked | ({"weight": flags.weight} if flags.weight else {})
+
+
+def export_options(flags: ExportFlags) -> Options:
+    """Those that `compress` and `explain` share."""
+    phrases, keep = pairs(flags.phrase, "phrase", str) or None, flags.keep or None
+    return Options(flags.reasons, phrases, table=flags.sql_table, dialect=flags.dialect, keep=keep)
 
 
 def forest_settings(flags: ShrinkFlags) -> dict[str, Any]:

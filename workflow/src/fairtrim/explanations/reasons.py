@@ -13,6 +13,7 @@ from fairtrim.common.messages import listed, unknown
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.explanations.rules import RuleSet, column_names, values_read
 from fairtrim.explanations.shapley import rounding_error, shapley_values
+from fairtrim.rows.task import Task
 
 #: What `favorable_label` may be for a model that predicts a number.
 DIRECTIONS = ("lower", "higher")
@@ -44,11 +45,7 @@ class Reasons:
         """Columns with the same phrase are one reason. A column without one gives its name."""
         if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
             raise ValueError(f"The number of reasons must be 1 or more, not {count!r}.")
-        if (favorable := favorable_outcome(model, favorable_label)) is None:
-            raise ValueError(
-                "Reasons count against the outcome that people want, and nobody has named it. "
-                f"Pass favorable_label, as one of {listed(model.task.classes or DIRECTIONS)}."
-            )
+        favorable = needed_outcome(model.task, favorable_label)
         rules, said = RuleSet.of(model), _phrased(model, phrases or {})
         rules.need_shares()
         texts = tuple(dict.fromkeys(said[column] for column in rules.columns))
@@ -99,12 +96,22 @@ class Reasons:
         return np.pad(order, ((0, 0), (0, self.count - order.shape[1])), constant_values=-1)
 
 
-def favorable_outcome(model: TreeModel, favorable_label: Any = None) -> int | None:
+def needed_outcome(task: Task, favorable_label: Any = None) -> int:
+    """The position of the favourable outcome, or the refusal to give reasons without one."""
+    if (favorable := favorable_outcome(task, favorable_label)) is None:
+        raise ValueError(
+            "Reasons count against the outcome that people want, and nobody has named it. "
+            f"Pass favorable_label, as one of {listed(task.classes or DIRECTIONS)}."
+        )
+    return favorable
+
+
+def favorable_outcome(task: Task, favorable_label: Any = None) -> int | None:
     """Its position among the classes or `DIRECTIONS`, or None if nobody has named it.
 
     The positive label is no guide: a 1 stands for a default as often as for an approval.
     """
-    own, outcomes = model.task.favorable_label, model.task.classes or DIRECTIONS
+    own, outcomes = task.favorable_label, task.classes or DIRECTIONS
     if (label := own if favorable_label is None else favorable_label) is None:
         return None
     if label not in outcomes:

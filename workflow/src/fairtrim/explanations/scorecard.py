@@ -53,7 +53,7 @@ class Scorecard:
 
     @classmethod
     def of(cls, model: TreeModel, scaling: Scaling, favorable_label: Any = None) -> "Scorecard":
-        rules, favorable = RuleSet.of(model), favorable_outcome(model, favorable_label)
+        rules, favorable = RuleSet.of(model), favorable_outcome(model.task, favorable_label)
         if not rules.is_additive:
             raise ValueError(
                 "Only an additive model is a scorecard, and some of this model's rules combine "

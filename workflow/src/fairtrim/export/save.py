@@ -18,6 +18,7 @@ from fairtrim.export.c_export import to_c
 from fairtrim.export.decisions import check_takes_the_table
 from fairtrim.export.json_format import checked_json
 from fairtrim.export.pmml.writer import is_scorecard, to_pmml
+from fairtrim.export.sql.dialects import dialect_named
 
 #: The formats that hold any compressed model. An additive one is also a scorecard in ``.csv``.
 SUFFIXES = (".c", ".json", ".onnx", ".pmml", ".sql")
@@ -57,6 +58,8 @@ class Options:
         for name, suffixes in _FORMATS_WITH.items():
             if getattr(self, name) is not None and suffix not in suffixes:
                 raise ValueError(f"`{name}` is for {_either(suffixes)} files, not for {suffix}.")
+        if self.dialect is not None:
+            dialect_named(self.dialect)
 
     def reasons_of(self, model: TreeModel, usual: bool = False) -> Reasons | None:
         """Those that were asked for. Phrases ask for the `usual` number."""
@@ -118,7 +121,7 @@ def _pmml(model: TreeModel, path: Path, options: Options) -> str:
     if not is_scorecard(model):
         return to_pmml(model, None, options.reasons_of(model))
     card, lack = options.scorecard_of(model), None
-    if favorable_outcome(model, options.favorable_label) is None:
+    if favorable_outcome(model.task, options.favorable_label) is None:
         lack = "They count against the outcome that people want: name it with favorable_label."
     elif not card.rules.has_shares:
         lack = NO_SHARES
