@@ -72,7 +72,8 @@ def test_each_model_gets_the_threshold_of_its_own_top_share():
 
 
 def test_a_boosted_model_is_compressed_towards_one_attributes_bound():
-    model = HistGradientBoostingClassifier(max_iter=15, max_depth=3).fit(*biased(1500, 0)[:2])
+    X_fit, y_fit, _ = biased(1500, 0)  # with few values, every scikit-learn makes the same bins
+    model = HistGradientBoostingClassifier(max_iter=15, max_depth=3).fit(X_fit.round(1), y_fit)
     found = frontier(model, max_nodes=32, limits=[fairtrim.Constraint(RATIO, 0.8, "sex")])
     assert_rows_are_their_models(found)
     assert found.table["meets_limits"].tolist() == [False, True]
