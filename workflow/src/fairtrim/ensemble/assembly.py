@@ -91,8 +91,7 @@ def recoded(ensemble: TreeEnsemble, tables: Mapping[int, NDArray]) -> TreeEnsemb
         rule = np.where(category_set[nodes] < 0, ensemble.threshold[nodes], category_set[nodes])
         keys = rule + 1j * (missing_left[nodes] + 2 * (category_set[nodes] < 0))
         _, first, same = np.unique(keys, return_index=True, return_inverse=True)
-        left = ensemble.goes_left(np.repeat(nodes[first], len(table)), np.tile(table, len(first)))
-        left = left.reshape(len(first), len(table))
+        left = _sides(ensemble, nodes[first], table)
         category_set[nodes], missing_left[nodes] = n_sets + same, left[same, -1]
         sets.append(left[:, :-1])
         n_sets += len(first)
@@ -104,6 +103,18 @@ def recoded(ensemble: TreeEnsemble, tables: Mapping[int, NDArray]) -> TreeEnsemb
         missing_left=missing_left,
         category_sets=_stacked(sets)[used],
     )
+
+
+def _sides(ensemble: TreeEnsemble, nodes: NDArray, values: NDArray) -> NDArray:
+    """Whether each value goes left at each node of one column, at a byte for each pair."""
+    if ensemble.category_set[nodes[0]] < 0:
+        left, is_missing = values <= ensemble.threshold[nodes, None], np.isnan(values)
+    else:
+        is_missing = ~((values >= 0) & (values < ensemble.category_sets.shape[1]))
+        codes = np.where(is_missing, 0, values).astype(np.intp)
+        left = ensemble.category_sets[ensemble.category_set[nodes]].take(codes, axis=1)
+    left[:, is_missing] = ensemble.missing_left[nodes, None]
+    return left
 
 
 def averaged(ensembles: Sequence[TreeEnsemble]) -> TreeEnsemble:

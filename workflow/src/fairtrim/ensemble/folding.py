@@ -118,7 +118,7 @@ def _as_read(output: Trace, column: Column, raw: Any, table: Inputs) -> Trace:
     if column.kind == "date":
         raise Untraceable
     if column.kind == "category":
-        return output.encoded(column, np.r_[: len(column.categories) + 1, np.nan])
+        return output.encoded(column, column.numbers)
     if column.missing is None:
         return output
     marked = output.then(column.numbers)
@@ -144,7 +144,9 @@ def _raw_column(name: str, outputs: Sequence[Trace]) -> Column:
     """The one way to read a raw column that serves all its outputs."""
     kinds: set[Any] = {output.reads for output in outputs} - {"presence"} or {"number"}
     if kinds == {"category"}:
-        categories = dict.fromkeys(c for output in outputs for c in output.categories)
+        # The thousands of outputs of a one-hot column share one tuple.
+        lists = {id(output.categories): output.categories for output in outputs}
+        categories = dict.fromkeys(c for own in lists.values() for c in own)
         return Column(name, "category", tuple(categories))
     marks = {output.mark for output in outputs}
     if len(kinds) > 1 or len(marks) > 1 or isinstance(mark := marks.pop(), str):
@@ -158,10 +160,11 @@ def _on_raw_values(
     """Each split tests the raw value behind its feature. The features keep their numbers."""
     threshold, missing_left, tables = ensemble.threshold.copy(), ensemble.missing_left.copy(), {}
     is_scaled = any(t.is_scaled and t.reads in ("number", "date") for t in traces)
+    values = {source: _every_value(column) for source, column in columns.items()}
     for feature, nodes in nodes_by_feature(ensemble).items():
         output = traces[feature]
-        if (column := columns[output.source]).kind == "category":
-            tables[feature] = output(_every_value(column)).astype(float)
+        if columns[output.source].kind == "category":
+            tables[feature] = output(values[output.source]).astype(ensemble.precision)
             continue
         present, absent = output(np.array([np.pi, np.nan])).astype(ensemble.precision)
         missing_left[nodes] = ensemble.goes_left(nodes, np.full(len(nodes), absent))

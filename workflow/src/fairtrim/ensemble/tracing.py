@@ -3,12 +3,13 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import special, stats
+from scipy import sparse, special, stats
 from sklearn import preprocessing as sk
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_selection import SelectorMixin
@@ -52,14 +53,11 @@ class Trace:
     def then(self, function: Map, **changes: Any) -> "Trace":
         return replace(self, maps=(*self.maps, function), **changes)
 
-    def encoded(self, column: Column, lookup: NDArray) -> "Trace":
-        """Followed by a lookup with an entry for each category, an unseen one and a missing one."""
+    def encoded(self, column: Column, encode: Map, is_float32: bool = False) -> "Trace":
+        """Followed by a function of the column's categories."""
         if self.reads == "date" or (self.reads == "number" and self.is_scaled):
             raise Untraceable
-        traced = self.then(
-            lambda values: lookup[np.nan_to_num(column.numbers(values), nan=-1).astype(int)],
-            is_float32=lookup.dtype == np.float32,
-        )
+        traced = self.then(encode, is_float32=is_float32)
         if self.reads != "number":
             return traced
         marks = tuple(mark for mark in (self.mark, column.missing) if mark is not None)
@@ -176,25 +174,46 @@ def _encoded(step: Any, columns: Sequence[Trace]) -> list[Trace]:
     if getattr(step, "handle_unknown", None) == "error":  # a split must send it somewhere
         unseen = np.full(outputs.shape[1], 0 if isinstance(step, sk.OneHotEncoder) else np.nan)
     else:
-        unseen = _probe(step, [_unseen(values) for values in step.categories_])[0]
+        unseen = _probe(step, [_unseen(values) for values in step.categories_])
     traces: list[Trace] = []
     for column, values, width in zip(columns, known, _widths(step, outputs), strict=True):
-        present = [row for row, value in enumerate(values) if not pd.isna(value)]
-        categories = Column("", "category", tuple(_plain(values[row]) for row in present))
+        table = _Encoded(values, outputs, np.ravel(_dense(unseen)))
         for place in range(len(traces), len(traces) + width):
-            table = outputs[: len(values), place]
-            missing = table[-1] if len(present) < len(values) else unseen[place]
-            lookup = np.array([*table[present], unseen[place], missing], outputs.dtype)
-            traces.append(column.encoded(categories, lookup))
+            encode = partial(table.output, place)
+            traces.append(column.encoded(table.column, encode, outputs.dtype == np.float32))
     return traces
 
 
-def _probe(step: Any, columns: Sequence[NDArray]) -> NDArray:
+class _Encoded:
+    """What an encoder makes of one column, kept so that no output takes time until it is asked."""
+
+    def __init__(self, values: list[Any], outputs: Any, unseen: NDArray) -> None:
+        present = [row for row, value in enumerate(values) if not pd.isna(value)]
+        self.column = Column("", "category", tuple(_plain(values[row]) for row in present))
+        missing = len(values) - 1 if len(present) < len(values) else -1
+        #: The row of `outputs` for each category, an unseen and a missing one. −1 is `unseen`.
+        self._rows = np.array([*present, -1, missing])
+        self._outputs, self._unseen = outputs, unseen.astype(outputs.dtype)
+        self._asked: list[Any] = []
+        self._asked_rows = self._rows[:0]
+
+    def output(self, place: int, values: NDArray) -> NDArray:
+        if (asked := values.tolist()) != self._asked:  # each output is asked for the same values
+            codes = np.nan_to_num(self.column.numbers(values), nan=-1).astype(int)
+            self._asked, self._asked_rows = asked, self._rows[codes]
+        return np.append(_dense(self._outputs[:, [place]]), self._unseen[place])[self._asked_rows]
+
+
+def _dense(cells: Any) -> NDArray:
+    return cells.toarray() if sparse.issparse(cells) else cells
+
+
+def _probe(step: Any, columns: Sequence[NDArray]) -> Any:
     table = pd.DataFrame({k: pd.Series(v, dtype=v.dtype) for k, v in enumerate(columns)})
     table.columns = getattr(step, "feature_names_in_", table.columns)
     with warnings.catch_warnings(action="ignore"):  # of the unseen value
         outputs = step.transform(table)
-    outputs = outputs.toarray() if hasattr(outputs, "toarray") else np.asarray(outputs)
+    outputs = outputs.tocsc() if sparse.issparse(outputs) else np.asarray(outputs)
     return outputs if outputs.dtype.kind == "f" else outputs.astype(float)
 
 
