@@ -82,6 +82,12 @@ def _overview(rules: RuleSet) -> Section:
     sentences = [f"It has {size}, and reads {reads}. It predicts {predicts}."]
     if task.favorable_label is not None:
         sentences.append(f"The favourable outcome is {quoted(task.favorable_label)}.")
+    names = column_names(model)
+    for sign, verb in ((1, "falls"), (-1, "rises")):
+        own = [names[c] for c in rules.columns if model.contract.directions.get(c) == sign]
+        if own:
+            inputs = ", ".join(map(printable, own))
+            sentences.append(f"The {score_name(model)} never {verb} with a rise in {inputs}.")
     if steps := model.inputs.step_names:
         sentences.append(f"Its inputs are the output of {listed(steps)}, not the table's columns.")
     for column in (model.inputs.columns[place] for place in rules.columns):
