@@ -7,7 +7,8 @@ import pandas as pd
 
 from fairtrim.common import artifacts
 
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+#: A plain negative number is none, and may be a key that another table is joined by.
+_FORMULA = re.compile(r"(?!-[1-9][0-9]*(\.[0-9]+)?\Z|-0\.[0-9]+\Z)([\t\r]|\s*[=+\-@])")
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
@@ -16,7 +17,8 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     for column in table.select_dtypes(exclude=["number", "bool"]):
         inert[column] = table[column].map(_inert, na_action="ignore")
     with artifacts.atomic_write(path) as scratch:
-        inert.rename(columns=_inert).to_csv(scratch, index=False)
+        # Only this line ending gets a cell with a lone "\r" quoted. Else that would start a row.
+        inert.rename(columns=_inert).to_csv(scratch, index=False, lineterminator="\r\n")
 
 
 def _inert(value: object) -> object:
