@@ -5,6 +5,7 @@ from ast import literal_eval
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from fairtrim.ensemble.inputs import Column
@@ -26,8 +27,9 @@ def meets(values, words):
     words, or_missing = words.removesuffix(", or missing"), words.endswith(", or missing")
     if words in ("missing", "not missing", "anything"):
         return (values.isna() == (words == "missing")) | (words == "anything")
-    if "'" in words:
+    if "'" in words or words == "unseen":
         listed = values.isin([literal_eval(each) for each in re.findall("'.*?'", words)])
+        listed |= (values == "never seen") & words.endswith("unseen")
         holds = listed != words.startswith("anything but")
     else:
         ends = [end.rsplit(" ", 1) for end in words.split(" and ")]
@@ -92,6 +94,23 @@ def test_inputs_come_by_weight_and_the_unread_are_named():
     inputs = describe(with_shares(changed(model, values=values))).sections[1]
     assert [row[-1] for row in inputs.tables[0].rows] == ["x2", "x0"]
     assert "never reads x1" in inputs.paragraphs[-1]
+
+
+def test_a_table_names_every_category_from_the_most_points_down():
+    model = with_shares(additive_model(columns_of(9)))
+    *lines, missing = describe(model).sections[2].tables[0].rows
+    named = re.findall(r"v\d|unseen", " ".join(words for _, words in lines))
+    assert sorted(named) == ["unseen", *model.inputs.columns[0].categories]
+    points = [float(number) for number, _ in lines]
+    assert points == sorted(points, reverse=True) and missing[1] == "missing"
+
+
+def test_many_categories_share_bars_that_the_most_common_one_names():
+    model = with_shares(random_model(3, columns_of(40)))
+    (panel,) = effect_plots(model, pd.DataFrame({"c0": ["v7", "v33", "v33"]})).axes
+    labels = [label.get_text() for label in panel.get_yticklabels()]
+    counts = [1 + int(more or 0) for more in re.findall(r"v\d+(?: \(\+(\d+))?", " ".join(labels))]
+    assert sum(counts) == 40 and any(label.startswith("v33") for label in labels)
 
 
 def test_a_released_file_is_described_and_says_what_it_lacks():

@@ -19,6 +19,8 @@ from fairtrim.explanations.scorecard import Scaling, Scorecard, log_odds_cutoff
 from fairtrim.explanations.wording import in_words, printable, quoted, score_name
 
 _WIDTH = 100
+#: A reader should find their own category in a table. This many fill two or three lines.
+_SPELT_OUT = 20
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ def _overview(rules: RuleSet) -> Section:
     if not task.classes:
         predicts = "a number"
     elif task.threshold is None:
-        predicts = f"the most probable of {', '.join(map(quoted, task.classes))}"
+        *first, last = map(quoted, task.classes)
+        predicts = f"{', '.join(first)} or {last}, whichever is most probable"
     else:
         other = task.classes[task.positive == 0]
         predicts = (
@@ -88,6 +91,8 @@ def _overview(rules: RuleSet) -> Section:
         if own:
             inputs = ", ".join(map(printable, own))
             sentences.append(f"The {score_name(model)} never {verb} with a rise in {inputs}.")
+    if any(model.inputs.columns[place].categories for place in rules.columns):
+        sentences.append("A category that it does not know is called unseen.")
     if steps := model.inputs.step_names:
         sentences.append(f"Its inputs are the output of {listed(steps)}, not the table's columns.")
     for column in (model.inputs.columns[place] for place in rules.columns):
@@ -165,9 +170,12 @@ def _combinations(rules: RuleSet, header: tuple[str, ...], spec: str) -> Section
 
 def _ranges(effect: ColumnEffect, rules: RuleSet, header: tuple[str, ...], spec: str) -> TextTable:
     effect, name = effect.merged(), column_names(rules.model)[effect.column]
+    lines = list(zip(effect.ranges, effect.values, strict=True))
+    if effect.ranges[0].codes is not None:  # from the most points down, and then missing
+        lines.sort(key=lambda line: (line[0].missing, -line[1][0]))
     rows = [
-        (*_numbers(value, spec), in_words(own, rules.model))
-        for own, value in zip(effect.ranges, effect.values, strict=True)
+        (*_numbers(value, spec), in_words(own, rules.model, _SPELT_OUT))
+        for own, value in lines
         if own.high > -np.inf or not own.has_values
     ]
     return TextTable(printable(name), (*map(printable, header), "if it is"), rows)

@@ -1,6 +1,7 @@
 """Each input's effect on the score, as a figure."""
 
 import warnings
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,10 @@ from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.explanations.effects import ColumnEffect, effects
 from fairtrim.explanations.rules import RuleSet, column_names, values_read
 from fairtrim.explanations.shapley import shapley_values
-from fairtrim.explanations.wording import OTHER, printable, score_name
+from fairtrim.explanations.wording import UNSEEN, printable, score_name
 
-#: More dots than this hide each other, and more categories than this cannot be read.
-_MOST_DOTS, _MOST_CATEGORIES = 1000, 12
+#: More dots than this hide each other, and more bars than this cannot be read.
+_MOST_DOTS, _MOST_BARS = 1000, 14
 _PANEL_INCHES = 4.0, 2.6
 
 
@@ -33,7 +34,7 @@ def effect_plots(model: TreeModel, X: Any = None, most: int = 12) -> Figure:
     shown = effects(rules)[:most]
     figure, axes = panels(len(shown), min(len(shown), 3), _PANEL_INCHES)
     _draw(rules, shown, axes, X)
-    figure.supylabel(f"Effect on the {score_name(model)}", fontsize="medium", parse_math=False)
+    figure.suptitle(f"Effect on the {score_name(model)}", fontsize="large", parse_math=False)
     _finish(figure, rules, has_dots=X is not None)
     return figure
 
@@ -102,28 +103,39 @@ def _steps(
 def _bars(
     panel: Axes, effect: ColumnEffect, column: Column, values: NDArray, dots: NDArray, span: tuple
 ) -> None:
-    """The categories that differ most from all others, in order, then those and missing."""
-    other = len(column.categories)
-    distance = abs(effect.values[:other] - effect.values[other]).max(axis=1)
-    kept = np.argsort(-distance, kind="stable")[: _MOST_CATEGORIES - 2]
-    codes = [*kept[np.argsort(-effect.values[kept, 0], kind="stable")], other, other + 1]
-    labels = [*map(str, column.categories), "unseen" if distance.all() else OTHER, "missing"]
-    hidden = np.count_nonzero(np.delete(distance, kept))
-    line = np.full(other + 2, np.nan)
-    line[codes] = range(len(codes))
-    y, thickness = line[np.nan_to_num(values, nan=other + 1).astype(int)], 0.7 / len(dots)
+    """A bar for each category, from the highest down, and then for unseen and missing values."""
+    unseen = len(column.categories)
+    codes = np.nan_to_num(values, nan=unseen + 1).astype(int)
+    groups = _grouped(effect.values[:unseen], np.bincount(codes, minlength=unseen)[:unseen])
+    words = [
+        short(printable(str(column.categories[first])), 22) + f" (+{len(more):,})" * bool(more)
+        for first, *more in groups
+    ]
+    hidden = unseen - sum(map(len, groups))
+    groups += [[unseen], [unseen + 1]]
+    line, firsts = np.full(unseen + 2, np.nan), [group[0] for group in groups]
+    for place, group in enumerate(groups):
+        line[group] = place
+    y, thickness = line[codes], 0.7 / len(dots)
     for score, colour in _coloured(effect):
         shift = (score - (len(dots) - 1) / 2) * thickness
-        lengths = effect.values[codes, score]
-        panel.barh(line[codes] + shift, lengths, thickness, color=colour, alpha=0.6)
+        lengths = effect.values[firsts, score]
+        panel.barh(line[firsts] + shift, lengths, thickness, color=colour, alpha=0.6)
         panel.plot(dots[score], y + shift, ".", color=colour, ms=2, alpha=0.2, rasterized=True)
     if hidden:
-        labels[other] = "unseen"
-        panel.set_xlabel(f"{hidden:,} more categories are not shown", size="small")
-    words = [short(printable(labels[code]), 18) for code in codes]
-    panel.set_yticks(range(len(codes)), words, size="small", parse_math=False)
+        panel.set_xlabel(f"Not shown: {hidden:,} with smaller effects", size="small")
+    panel.set_yticks(range(len(groups)), [*words, UNSEEN, "missing"], size=8, parse_math=False)
     panel.axvline(0, color=GREY, lw=0.8)
-    panel.set(xlim=span, ylim=(len(codes) - 0.4, -0.6))
+    panel.set(xlim=span, ylim=(len(groups) - 0.4, -0.6))
+
+
+def _grouped(values: NDArray, counts: NDArray) -> list[list[int]]:
+    """The codes of each bar. If they are many, equal ones share a bar, led by the most common."""
+    alike = defaultdict(list)
+    for code in np.argsort(-counts, kind="stable").tolist():
+        alike[code if len(values) <= _MOST_BARS else values[code].tobytes()].append(code)
+    largest = sorted(alike.values(), key=lambda group: -abs(values[group[0]]).max())[:_MOST_BARS]
+    return sorted(largest, key=lambda group: -values[group[0], 0])
 
 
 def _coloured(effect: ColumnEffect) -> list[tuple[int, str]]:

@@ -13,18 +13,22 @@ _ENDS = {
     "number": (("at least", "over"), ("at most", "under")),
     "date": (("from", "after"), ("up to", "before")),
 }
-OTHER = "any other"
+OTHER, UNSEEN = "any other", "unseen"
 
 
-def in_words(condition: ValueSet, model: TreeModel) -> str:
-    """Such as "over 30 and at most 40", or "'cook' or 'nurse', or missing"."""
+def in_words(condition: ValueSet, model: TreeModel, spelt_out: int = 0) -> str:
+    """Such as "over 30 and at most 40", or "'cook' or 'nurse', or missing".
+
+    A set with the unseen categories is "anything but" the rest if that is shorter, and if it has
+    more than `spelt_out` categories of its own.
+    """
     if not condition.has_values:
         return "missing"
     column = model.inputs.columns[condition.column]
     if condition.codes is None:
         values = _range(condition, column, model.ensemble.precision)
     else:
-        values = _categories(condition.codes, column)
+        values = _categories(condition.codes, column, spelt_out)
     if not values:
         return "anything" if condition.missing else "not missing"
     return values + ", or missing" * condition.missing
@@ -61,11 +65,14 @@ def score_name(model: TreeModel) -> str:
     return f"{'probability' if link == 'identity' else 'log-odds'} of {quoted(task.classes[1])}"
 
 
-def _categories(codes: frozenset[int], column: Column) -> str:
+def _categories(codes: frozenset[int], column: Column, spelt_out: int) -> str:
     listed, is_complement = named(codes, column)
     if not listed:
         return ""
     *first, last = map(quoted, listed)
+    if is_complement and len(codes) - 1 <= max(len(listed), spelt_out):
+        *first, last = *(quoted(column.categories[code]) for code in sorted(codes)[:-1]), UNSEEN
+        is_complement = False
     words = f"{', '.join(first)} or {last}" if first else last
     return f"anything but {words}" if is_complement else words
 
