@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from fairtrim.cli.flags import ReviewFlags
+from fairtrim.cli.flags import FileFlags, ReviewFlags
 from fairtrim.cli.messages import OVERFLOW, with_flags
 from fairtrim.common.defaults import COMPRESS
 
@@ -22,12 +22,12 @@ _EPILOG = (
 )
 
 
-def add_command(app: typer.Typer, name: str, kind: type[ReviewFlags]) -> None:
+def add_command(app: typer.Typer, name: str, kind: type[FileFlags]) -> None:
     """Add the command that the module `fairtrim.cli.<name>` runs, with the flags of `kind`."""
 
     def command(context: typer.Context, **given: Any) -> None:
         source = context.get_parameter_source("min_group_size")
-        is_judged = given["limit"] or given["confidence"] or given.get("option")
+        is_judged = any(map(given.get, ("limit", "confidence", "option")))
         if is_judged and source and source.name == "DEFAULT":
             given["min_group_size"] = COMPRESS.min_group_size  # a verdict covers everybody
         _run(import_module(f"fairtrim.cli.{name}").run, partial(kind, **given))
@@ -35,10 +35,11 @@ def add_command(app: typer.Typer, name: str, kind: type[ReviewFlags]) -> None:
     parameters = [inspect.signature(command).parameters["context"], *_parameters(kind)]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command(name, help=kind.__doc__, epilog=_EPILOG, no_args_is_help=True)(command)
+    epilog = _EPILOG if issubclass(kind, ReviewFlags) else "Exit status: 0 done, 2 bad input."
+    app.command(name, help=kind.__doc__, epilog=epilog, no_args_is_help=True)(command)
 
 
-def _parameters(kind: type[ReviewFlags]) -> list[inspect.Parameter]:
+def _parameters(kind: type[FileFlags]) -> list[inspect.Parameter]:
     """In the order of the help: those that are required, the command's own, and the shared ones."""
     order = [name for base in kind.__mro__ for name in inspect.get_annotations(base)]
     return [
@@ -54,7 +55,7 @@ def _parameters(kind: type[ReviewFlags]) -> list[inspect.Parameter]:
     ]
 
 
-def _run(run: Callable[[Any], str | None], read_flags: Callable[[], ReviewFlags]) -> None:
+def _run(run: Callable[[Any], str | None], read_flags: Callable[[], FileFlags]) -> None:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", OVERFLOW, RuntimeWarning)

@@ -322,7 +322,7 @@ class ExplainFlags(ExportFlags, FileFlags):
         Path, typer.Argument(metavar="MODEL", help="A .json or .skops file that compress wrote.")
     ]
     table: Annotated[
-        File, typer.Argument(metavar="[TABLE]", help="CSV or other text, a workbook, or Parquet.")
+        File, typer.Argument(metavar="TABLE", help="CSV or other text, a workbook, or Parquet.")
     ] = None
     output: Annotated[
         File,

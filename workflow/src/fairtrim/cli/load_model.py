@@ -50,6 +50,7 @@ def loaded(
     peeled = peel(model)
     member, task = peeled.members[0], peeled.task
     words = _class_words(named_classes(flags), member, task)
+    saved_model.check_steps(member, flags.model, flags.features)
     taken = saved_model.input_names(member, files[0])
     names, is_named = _input_names(taken, files[0], flags, spec), isinstance(taken, list)
     warnings = [f"The model's inputs have no names, and are taken to be {listed(names)}."]

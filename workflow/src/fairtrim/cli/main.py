@@ -18,6 +18,7 @@ app = typer.Typer(
 add_command(app, "compress", flags.CompressFlags)
 add_command(app, "prune", flags.PruneFlags)
 add_command(app, "audit", flags.AuditFlags)
+add_command(app, "explain", flags.ExplainFlags)
 app.command()(methods.methods)
 app.command(no_args_is_help=True)(init.init)
 
@@ -41,4 +42,5 @@ def main(
       fairtrim compress loans.csv --target repaid --max-nodes 256 --output small.c
       fairtrim prune loans.csv --target repaid --sensitive sex --trees 10
       fairtrim audit scored.csv --target repaid --sensitive sex --prediction decision
+      fairtrim explain small.json applicants.csv --favorable-label yes --keep id
     """

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -57,19 +57,37 @@ def _mark(text: str | None) -> float | None:
         raise ValueError(f"--missing takes a number or nan, not {text!r}.") from None
 
 
-def _read(flags: ModelFlags, booster: Callable[[Path], Any]) -> Any:
-    path = Path(existing(str(flags.model)))
-    if (suffix := path.suffix.lower()) in (".onnx", ".c", ".h"):
+def read_compressed(path: Path, trust: Sequence[str] | None) -> Compressed:
+    """A model that `compress` made."""
+    if not isinstance(model := _own(Path(existing(str(path))), trust), Compressed):
+        raise ValueError(
+            f"{path} is no compressed model. Make one with fairtrim compress, whose --output ends "
+            "in .json or .skops."
+        )
+    return model
+
+
+def _own(path: Path, trust: Sequence[str] | None) -> Any:
+    """The model in a kind of file that fairtrim writes, or None for any other kind."""
+    if (suffix := path.suffix.lower()) in (".onnx", ".c", ".h", ".sql", ".pmml"):
         raise ValueError(f"{path} is an export, which cannot be read. Give the model behind it.")
     if suffix == ".skops":
-        return load_skops(path, [*(flags.trust or ()), *OWN_ESTIMATORS])
+        return load_skops(path, [*(trust or ()), *OWN_ESTIMATORS])
     if (kind := kind_of_model_file(path)) == "ours":
         return Compressed.of(load_json(path))
     if kind == "review":
         raise ValueError(
             f"{path} is a review, not a model. Give the .json or .skops file that --output named."
         )
-    if kind == "booster" or (suffix in _BOOSTER_SUFFIXES and not flags.allow_pickle):
+    return None
+
+
+def _read(flags: ModelFlags, booster: Callable[[Path], Any]) -> Any:
+    path = Path(existing(str(flags.model)))
+    if (model := _own(path, flags.trust)) is not None:
+        return model
+    may_be_booster = path.suffix.lower() in _BOOSTER_SUFFIXES and not flags.allow_pickle
+    if may_be_booster or kind_of_model_file(path) == "booster":
         return booster(path)
     if not flags.allow_pickle:
         raise ValueError(

@@ -19,17 +19,18 @@ from fairtrim.reviews.document import Review
 
 @dataclass(frozen=True)
 class Files:
-    """The files of --report, --json and --output, which for C is a source and then its header."""
+    """The files of --report, --json, --output (for C, a source and its header) and --plot."""
 
     page: Path | None
     data: Path | None
     model: Sequence[Path] = ()
+    plot: Path | None = None
 
     @property
     def flags(self) -> list[tuple[str, Path]]:
         """Each file after the flag that names it."""
-        reviews = {"--report": self.page, "--json": self.data}
-        named = [(flag, path) for flag, path in reviews.items() if path]
+        others = {"--report": self.page, "--json": self.data, "--plot": self.plot}
+        named = [(flag, path) for flag, path in others.items() if path]
         return [*(("--output", path) for path in self.model), *named]
 
 

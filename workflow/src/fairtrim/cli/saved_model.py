@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import _safe_indexing
 
+from fairtrim.common.messages import listed
 from fairtrim.data.keys import fold, tidy
 from fairtrim.data.model_inputs import is_whole_number
 from fairtrim.data.table_reader import Cells
@@ -36,12 +37,12 @@ Known = dict[str, list[Any]]
 Sources = Sequence[str | None]
 
 
-def input_names(member: Member, cells: Cells) -> list[str] | int | None:
+def input_names(member: Member, cells: Cells | None) -> list[str] | int | None:
     """The columns that the model takes, if it knows them by name, or else any count of them."""
     first = (*member.steps, member.estimator)[0]
     adapter = adapter_of(first)
     if adapter in (xgboost, lightgbm):  # a Booster has no attribute, and LightGBM's is respelled
-        inputs = adapter.read(first, cells.frame).inputs
+        inputs = adapter.read(first, cells and cells.frame).inputs
     elif adapter is catboost:
         names = first.feature_names_
         return len(names) if names == list(map(str, range(len(names)))) else names
@@ -54,6 +55,16 @@ def input_names(member: Member, cells: Cells) -> list[str] | int | None:
     if inputs.steps:
         return input_names(Member(None, inputs.steps), cells)
     return [column.name for column in inputs.columns] if inputs.named else inputs.n_features
+
+
+def check_steps(member: Member, path: Path | None, features: Sequence[str] | None) -> None:
+    """Refuse to guess that a table is the output of the steps that a file of format 1 lacks."""
+    own = getattr(member.estimator, "tree_model_", None)
+    if own and own.inputs.absent_steps and not features:
+        raise ValueError(
+            f"{path} takes the output of {listed(own.inputs.absent_steps)}, not the original "
+            "table. Give a table of that output, and name its columns in order with `features`."
+        )
 
 
 def encoded_categories(member: Member, columns: Sequence[str]) -> Known:

@@ -1,12 +1,12 @@
 """From flags to a dataset's keys, a forest's settings and limits, checked as a study's are."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import yaml
 
-from fairtrim.cli.flags import ExportFlags, ReviewFlags, ShrinkFlags
+from fairtrim.cli.flags import ExportFlags, FileFlags, ReviewFlags, ShrinkFlags
 from fairtrim.common.messages import listed
 from fairtrim.data.keys import find, fold
 from fairtrim.data.sources import expand
@@ -17,15 +17,13 @@ from fairtrim.rows.attributes import CROSS, arrange
 from fairtrim.study.schema import validated
 
 _SAME_AS_KEYS = (
-    "target features drop categorical split_by sensitive_as_feature min_group_size "
-    "decision_threshold delimiter decimal date_format encoding na_values skip_rows sheet member"
+    "target features drop split_by sensitive_as_feature min_group_size decision_threshold"
 )
 
 
 def dataset_keys(flags: ReviewFlags) -> dict[str, Any]:
     """The keys of a dataset whose source is `file`, with `attributes` and any `weight`."""
     arrange([], flags.attributes)
-    spec = {key: getattr(flags, key, None) for key in _SAME_AS_KEYS.split()}
     attributes = {fold(column): {"column": column} for column in flags.sensitive or ()}
     readers: dict[str, Callable[[str], Any]] = {"cuts": _list, "groups": _list, "others": str}
     for key, read in readers.items():
@@ -37,18 +35,30 @@ def dataset_keys(flags: ReviewFlags) -> dict[str, Any]:
                 )
             attributes[fold(column)][key] = value
     positive = [_condition(value) for value in flags.positive or ()]
-    spec |= {
-        "source": "file",
-        "path": "table",  # the commands open the file, whose name need not suit Snakemake
-        "sensitive": list(attributes.values()) or f"not {flags.target}",  # a study needs one
+    spec = {key: getattr(flags, key, None) for key in _SAME_AS_KEYS.split()} | {
+        "sensitive": list(attributes.values()),
         "positive": positive[0] if len(positive) == 1 else positive or None,
         "where": pairs(flags.where, "where", _condition) or None,
-        "columns": flags.columns and flags.columns.split(","),
     }
-    given = {key: value for key, value in spec.items() if value not in (None, [])}
-    checked = expand(validated({"datasets": {"table": given}})["datasets"])["table"]
+    checked = file_keys(flags, **spec)
     checked |= {"sensitive": list(attributes.values()), "attributes": flags.attributes}
     return checked | ({"weight": flags.weight} if flags.weight else {})
+
+
+def file_keys(flags: FileFlags, **more: Any) -> dict[str, Any]:
+    """The keys that say how to read a table's file, checked together with any `more`.
+
+    A study needs a target and groups, and a command may have neither.
+    """
+    spec = {field.name: getattr(flags, field.name) for field in fields(FileFlags)} | {
+        "source": "file",
+        "path": "table",  # the commands open the file, whose name need not suit Snakemake
+        "columns": flags.columns and flags.columns.split(","),
+    }
+    given = {key: value for key, value in (spec | more).items() if value not in (None, [])}
+    lacking = {key: f"no {key}" for key in ("target", "sensitive") if key not in given}
+    checked = expand(validated({"datasets": {"table": given | lacking}})["datasets"])["table"]
+    return {key: value for key, value in checked.items() if key not in lacking}
 
 
 def export_options(flags: ExportFlags) -> Options:

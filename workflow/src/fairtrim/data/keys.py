@@ -55,8 +55,9 @@ def grouping_columns(spec: Spec) -> list[str]:
 
 
 def columns_with_a_role(spec: Spec) -> list[str]:
-    """The columns that label, group, join, weigh or filter the rows, or hold predictions."""
+    """The columns that label, group, join, weigh or filter the rows, or that a command needs."""
     return [
+        *spec.get("needed", ()),
         *as_list(spec.get("target")),
         *grouping_columns(spec),
         *spec.get("where", {}),

@@ -62,8 +62,8 @@ def as_fitted(cells: Cells, categories: Categories, spec: Spec) -> tuple[pd.Data
             (written, known), *_ = respelled.items()
             warnings.append(
                 f"Column {name!r} spells {len(respelled):,} of its values in another way than the "
-                f"model does, such as {written!r} for {known!r}. They were changed for this "
-                "review, and must be wherever the model is used."
+                f"model does, such as {written!r} for {known!r}. They were changed here, and "
+                "must be wherever the model is used."
             )
     return pd.DataFrame(inputs), warnings
 

@@ -9,6 +9,8 @@ from fairtrim.ensemble.inputs import Inputs
 from fairtrim.ensemble.packing import Packed, rounded
 from fairtrim.ensemble.tree_ensemble import linked
 from fairtrim.ensemble.tree_model import TreeModel
+from fairtrim.export.c_names import macro_names
+from fairtrim.rows.task import Task
 
 #: e to this power, and to its negative, is still an ordinary double.
 LARGEST_EXPONENT = 700.0
@@ -55,6 +57,14 @@ def positions(inputs: Inputs) -> list[int]:
 def used_columns(model: TreeModel) -> list[int]:
     """The columns that some split tests, in order."""
     return np.unique(model.ensemble.feature[model.ensemble.feature >= 0]).tolist()
+
+
+def probability_columns(task: Task) -> dict[str, int]:
+    """In a table of results, the names of the probabilities, and the class that each is about."""
+    if task.kind == "binary":
+        return {"probability": 1 if task.positive is None else task.positive}
+    names = macro_names(task.classes)
+    return {f"probability_{own.lower()}": number for number, own in enumerate(names)}
 
 
 def largest_sum(packed: Packed) -> int:

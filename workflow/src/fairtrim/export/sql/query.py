@@ -23,8 +23,13 @@ from fairtrim.explanations.conditions import ValueSet
 from fairtrim.explanations.reasons import Reasons
 from fairtrim.explanations.rules import ScoreRule, as_scores
 from fairtrim.explanations.shapley import quadrature, rounding_error
-from fairtrim.export.c_names import literal, macro_names
-from fairtrim.export.decisions import LARGEST_EXPONENT, largest_sum, second_class_from
+from fairtrim.export.c_names import literal
+from fairtrim.export.decisions import (
+    LARGEST_EXPONENT,
+    largest_sum,
+    probability_columns,
+    second_class_from,
+)
 from fairtrim.export.raw_values import check_distinct, checked_type
 from fairtrim.export.sql.dialects import Dialect
 from fairtrim.export.sql.expressions import (
@@ -49,6 +54,7 @@ class Query:
     ) -> None:
         self.model, self.dialect, self.keep, self.reasons = model, dialect, keep, reasons
         self.parts, self.packed = Expressions(model, dialect), pack(model.ensemble)
+        self.probabilities = probability_columns(model.task)
         self.kept = [f"kept_{number + 1}" for number in range(len(keep))]
         n_sums = len(model.task.classes) if model.task.kind == "multiclass" else 1
         self.sums = [f"sum_{number + 1}" for number in range(n_sums)]
@@ -89,15 +95,6 @@ class Query:
         parts = dict(zip(("this", "db", "catalog"), map(_quoted, reversed(table)), strict=False))
         rows = exp.Table(**parts, alias=exp.TableAlias(this=exp.to_identifier("t")))
         return _select([], columns or {"one": whole(1)}).from_(rows, copy=False)
-
-    @property
-    def probabilities(self) -> dict[str, int]:
-        """The names of the columns of probabilities, and the class that each is about."""
-        task = self.model.task
-        if task.kind == "binary":
-            return {"probability": 1 if task.positive is None else task.positive}
-        names = macro_names(task.classes)
-        return {f"probability_{own.lower()}": number for number, own in enumerate(names)}
 
     def _comment(self) -> str:
         task, trees = self.model.task, self.model.ensemble
