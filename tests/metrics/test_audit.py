@@ -155,3 +155,22 @@ def test_bad_input_names_its_cause(change, message):
     good = {"y_true": [0, 1, 1], "y_pred": [0, 1, 0], "sensitive_features": list("aab")}
     with pytest.raises((ValueError, TypeError), match=message):
         audit(**good | change)
+
+
+def test_rows_without_a_label_count_for_selection_rates_alone():
+    y, guessed, groups, _ = drawn(0)
+    whole, known = audit(y, guessed, sensitive_features=groups), np.arange(500) % 4 > 0
+    only = audit(y[known], guessed[known], sensitive_features=groups[known], privileged=0)
+    some = audit(np.where(known, y, np.nan), guessed, sensitive_features=groups, privileged=0)
+    none = audit(y_pred=guessed, sensitive_features=groups)
+    free = ["selection_rate", "demographic_parity_difference", "adverse_impact_ratio"]
+    assert some.metrics[free].equals(whole.metrics[free])
+    assert none.metrics.dropna().equals(
+        whole.metrics[[*free, "disparate_impact", "selection_diff"]]
+    )
+    needing = list(none.undefined)
+    assert set(needing) == set(none.metrics.index[none.metrics.isna()]) and not none.one_class
+    assert some.metrics[needing].equals(only.metrics[needing])
+    assert some.by_group["tpr"].equals(only.by_group["tpr"])
+    lacking = audit(np.where(groups, y, np.nan), guessed, sensitive_features=groups)
+    assert lacking.undefined["equal_opportunity_difference"] == "no true label in 0"

@@ -76,7 +76,8 @@ def test_pickled_results_open_and_work(pickled):
 def test_calls_bind_as_they_did_and_keep_their_defaults():
     signatures = calls.signatures()
     for name, then in RECORDED["signatures"].items():
-        now = signatures[name]
+        required = {entry[0]: entry[2] for entry in then if "_empty" in entry[2]}  # may be no more
+        now = [[own, kind, required.get(own, default)] for own, kind, default in signatures[name]]
         positional = [entry for entry in then if entry[1] == "POSITIONAL_OR_KEYWORD"]
         assert now[: len(positional)] == positional, name
         assert [entry for entry in then if entry not in now] == [], name

@@ -11,7 +11,7 @@ from fairtrim.common.defaults import PYTHON
 from fairtrim.common.messages import listed, unknown
 from fairtrim.metrics.confusion import CELLS, RATES, confusion, large_enough, rate
 from fairtrim.metrics.definitions import all_metrics, overall, why_undefined
-from fairtrim.metrics.names import GAPS, RATIOS, SIGNED
+from fairtrim.metrics.names import GAP_RATES, GAPS, RATIOS, SIGNED, SIGNED_RATES
 from fairtrim.metrics.one_class import gave_up_class
 from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.rows import columns as inputs
@@ -30,7 +30,7 @@ class Audit:
     metrics : pandas.Series
         Every metric by name; NaN where it is undefined. A gap is the worst of any attribute.
     by_group : pandas.DataFrame
-        Counts and rates, one row per group.
+        Counts and rates, one row per group. `count` and `selection_rate` include unlabelled rows.
     undefined : dict
         The reason for each NaN in `metrics`.
     small_groups : list
@@ -58,8 +58,8 @@ class Audit:
 
 
 def audit(
-    y_true: Any,
-    y_pred: Any,
+    y_true: Any = None,
+    y_pred: Any = None,
     *,
     sensitive_features: Any,
     attributes: str = PYTHON.attributes,
@@ -73,6 +73,7 @@ def audit(
     Parameters
     ----------
     y_true, y_pred : array-like
+        Labels may be None, or missing in some rows, which then count only for selection rates.
     sensitive_features : array-like or table
         Each row's group, in one column or several. A missing value is an unknown group.
     attributes : {"crossed", "each", "both"}
@@ -106,9 +107,12 @@ def audit(
     0.5
     """
     inputs.check_aligned(y_true=y_true, y_pred=y_pred, sensitive_features=sensitive_features)
-    actual = inputs.as_labels(y_true, "y_true")
-    predicted = inputs.as_labels(y_pred, "y_pred", len(actual))
-    classes = classes_of(actual, predicted)
+    if y_pred is None:
+        raise TypeError("y_pred must hold the predictions. Without labels, give it by name.")
+    actual = None if y_true is None else inputs.as_labels(y_true, "y_true", may_lack=True)
+    predicted = inputs.as_labels(y_pred, "y_pred", None if actual is None else len(actual))
+    known = predicted[:0] if actual is None else actual[~pd.isna(actual)]
+    classes = classes_of(known, predicted)
     pos_label = positive_label(classes, pos_label)
     task = Task(tuple(dict.fromkeys([*classes, pos_label])), pos_label)
     given = Rows.read(
@@ -118,7 +122,8 @@ def audit(
         sensitive_features,
         sample_weight,
         attributes=attributes,
-        n_rows=len(actual),
+        needs_labels=False,
+        n_rows=len(predicted),
     )
     if not (judged := given.attributes):
         raise TypeError("sensitive_features must hold each row's group, not None.")
@@ -157,16 +162,24 @@ def _audit(rows: Outcomes, attribute: Attribute, privileged: Any, min_group_size
         all_metrics(counts, reference, min_group_size) | overall(every), dtype=float
     )
     undefined = why_undefined(counts, names, reference, min_group_size)
-    if len(rows.task.classes) > 2:
-        is_right = rows.labels == rows.model.decisions
-        right, total = (np.bincount(rows.labels, rows.weights * own) for own in (is_right, 1))
+    known, of_labelled = rows.labelled, counts
+    if known is not rows:
+        some = confusion(known.actual, selected, attribute.codes + 1, len(names) + 1, known.weights)
+        values, reasons = _of_labelled_rows(some, judged, names, reference)
+        metrics[list(values)], of_labelled = list(values.values()), some[1:]
+        undefined = {name: why for name, why in undefined.items() if name not in values} | reasons
+    if len(rows.task.classes) > 2 and rows.has_labels:
+        is_right = known.labels == rows.model.decisions
+        right, total = (np.bincount(known.labels, known.weights * own) for own in (is_right, 1))
         metrics["accuracy"] = right.sum() / total.sum()
         metrics["balanced_accuracy"] = np.mean(right[total > 0] / total[total > 0])
         undefined.pop("balanced_accuracy", None)
 
-    columns = {"count": sizes, **dict(zip(CELLS, counts.T, strict=True))}
-    columns |= {name: rate(counts, name) for name in RATES}
-    totals = (np.bincount(side, rows.weights, 2) for side in (selected, rows.actual))
+    columns = {"count": sizes, **dict(zip(CELLS, of_labelled.T, strict=True))}
+    columns |= {name: rate(of_labelled, name) for name in RATES}
+    columns["selection_rate"] = rate(counts, "selection_rate")
+    said = np.bincount(selected, rows.weights, 2)
+    due = np.bincount(known.actual, known.weights, 2) if rows.has_labels else said
     by_group = pd.DataFrame(columns, pd.Index(names, name="group", tupleize_cols=False))
     return Audit(
         metrics=metrics,
@@ -175,9 +188,29 @@ def _audit(rows: Outcomes, attribute: Attribute, privileged: Any, min_group_size
         small_groups=[names[i] for i in np.flatnonzero(~judged & (sizes > 0))],
         privileged=None if reference is None else names[reference],
         pos_label=rows.task.pos_label,
-        one_class=bool(gave_up_class(*totals, n_rows=rows.n_rows)),
+        one_class=bool(gave_up_class(said, due * (said.sum() / due.sum()), n_rows=rows.n_rows)),
         unknown=int(np.count_nonzero(rows.weights[attribute.codes < 0])),
     )
+
+
+def _of_labelled_rows(
+    every: np.ndarray, judged: np.ndarray, names: list[Any], privileged: int | None
+) -> tuple[dict[str, float], dict[str, str]]:
+    """The metrics that need labels, from the counts of the rows that have one; and why any is NaN.
+
+    A group without any label does not vanish from a gap, but leaves it undefined.
+    """
+    counts = every[1:] * judged[:, None]
+    values = all_metrics(counts, privileged) | overall(every)
+    reasons = why_undefined(counts, names, privileged)
+    if lacking := [names[group] for group in np.flatnonzero(judged & ~counts.any(1))]:
+        undefined = (*GAPS, *SIGNED) if every.any() else tuple(values)
+        values |= dict.fromkeys(undefined, np.array(np.nan))
+        reasons |= dict.fromkeys(undefined, f"no true label in {listed(lacking)}")
+    rates = GAP_RATES | SIGNED_RATES
+    needing = [name for name in values if rates.get(name, (name,)) != ("selection_rate",)]
+    found = {name: float(values[name]) for name in needing}
+    return found, {name: why for name, why in reasons.items() if np.isnan(found.get(name, 0))}
 
 
 def _holder(attributes: list[Attribute], privileged: Any) -> tuple[Attribute | None, Any]:
@@ -220,7 +253,7 @@ def classes_of(actual: np.ndarray, predicted: np.ndarray) -> list[Any]:
     strange = [label for label in guessed if label not in true]
     if any(isinstance(label, float) and not label.is_integer() for label in strange):
         raise ValueError("y_pred holds scores, not labels. Apply your decision threshold first.")
-    if len(true) + len(strange) > 2 and strange and (len(true) <= 2 or strange == guessed):
+    if true and len(true) + len(strange) > 2 and strange and (len(true) <= 2 or strange == guessed):
         raise ValueError(
             f"y_pred has the labels {listed(guessed)}, and y_true has {listed(true)}. "
             "Use the same labels in both."
