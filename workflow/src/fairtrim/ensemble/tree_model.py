@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from fairtrim.ensemble.contract import Contract
 from fairtrim.ensemble.inputs import Inputs
+from fairtrim.ensemble.profile import Profile
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.rows.task import Task
 
@@ -22,6 +23,8 @@ class TreeModel:
     contract: Contract = Contract()  # noqa: RUF009
     #: Of each column, its mean absolute contribution on the rows that `ensemble.sizes` counts.
     importances: tuple[float, ...] | None = None
+    #: How the inputs and the scores of those rows were spread.
+    profile: Profile | None = None
 
     def scores(self, X: Any) -> NDArray:
         """Probabilities of shape (rows, classes), or for regression one number a row."""

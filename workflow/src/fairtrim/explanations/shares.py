@@ -1,4 +1,4 @@
-"""What a model keeps of its rows in order to explain itself: counts and means, never a row."""
+"""What a model keeps of its rows for explanations and drift: counts and means, never a row."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairtrim.ensemble.profile import profile_of
 from fairtrim.ensemble.sparse_matrix import Matrix
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.explanations.conditions import sides
@@ -14,13 +15,18 @@ from fairtrim.explanations.shapley import shapley_values
 
 #: An importance is a mean, whose standard error on this many rows is about 1% of its spread.
 _IMPORTANCE_ROWS = 10_000
+#: Of a wider table only the columns that are read have bins, which would else dwarf the model.
+_MOST_PROFILED = 200
 
 
 def measured(model: TreeModel, matrix: Matrix, weights: NDArray) -> TreeModel:
-    """The model with the rows at each node, and each column's importance, on its `matrix`."""
+    """The model with the rows at each node, the importances and the profile of its `matrix`."""
     tested = columns_read(model, matrix)
     trees = replace(model.ensemble, sizes=_sizes(model, tested, weights), sizes_are_hessians=False)
-    model = replace(model, ensemble=trees)
+    width = len(model.inputs.columns)
+    places = range(width) if width <= _MOST_PROFILED else tested.columns
+    profile = profile_of(model.inputs, matrix, trees.scores(matrix), weights, places)
+    model = replace(model, ensemble=trees, profile=profile)
     if len(tested) > _IMPORTANCE_ROWS:
         chances = weights / weights.sum()
         tested = tested.take(

@@ -16,6 +16,7 @@ from fairtrim.common.messages import listed
 from fairtrim.ensemble.contract import Contract
 from fairtrim.ensemble.inputs import Column
 from fairtrim.ensemble.nodes import at_most
+from fairtrim.ensemble.profile import Bins
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.export.decisions import check_takes_the_table
 from fairtrim.export.json_contract import contract_entry
@@ -47,6 +48,10 @@ def to_json(model: TreeModel) -> str:
         document["favorable_label"] = classes[task.classes.index(task.favorable_label)]
     for entry, importance in zip(document["columns"], model.importances or (), strict=False):
         entry["importance"] = importance
+    if profile := model.profile:
+        for place, bins in profile.inputs.items():
+            document["columns"][place] |= _bins(bins)
+        document["profile"] = {"rows": profile.rows, "scores": list(map(_bins, profile.scores))}
     if inputs.pandas_categories:
         document["coded_columns"] = list(map(int, inputs.pandas_categories))
     if model.contract != Contract():
@@ -106,6 +111,10 @@ def _column(column: Column) -> dict[str, Any]:
     if column.missing is not None:
         [entry["missing"]] = _labels((column.missing,), f"column {column.name!r}")
     return entry
+
+
+def _bins(bins: Bins) -> dict[str, Any]:
+    return {"bins": list(bins.cuts), "shares": list(bins.shares)}
 
 
 def _labels(values: tuple[Any, ...], where: str) -> list[Any]:

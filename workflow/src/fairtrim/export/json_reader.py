@@ -11,6 +11,7 @@ import numpy as np
 
 from fairtrim.common.messages import listed
 from fairtrim.ensemble.inputs import Column, Inputs
+from fairtrim.ensemble.profile import MOST_CUTS, Bins, Profile, count_bins
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.export.json_contract import read_contract
@@ -68,7 +69,7 @@ def read_model(document: dict[str, Any]) -> TreeModel:
         )
     inputs, task = _inputs(top), _task(top)
     model = TreeModel(inputs, _Trees(top, inputs.columns, task).ensemble(), task)
-    model = replace(model, importances=_importances(top))
+    model = replace(model, importances=_importances(top), profile=_profile(top, model))
     if "contract" not in document:
         return model
     return replace(model, contract=read_contract(document["contract"], model))
@@ -106,6 +107,41 @@ def _importances(top: _Object) -> tuple[float, ...] | None:
     if not any("importance" in entry.members for entry in entries):
         return None
     return tuple(float(e.take("importance", "a number from 0 up", _is_amount)) for e in entries)
+
+
+def _profile(top: _Object, model: TreeModel) -> Profile | None:
+    if "profile" not in top.members:
+        return None
+    own, n_scores = _Object(top.members["profile"], "profile."), max(len(model.task.classes), 1)
+    n_scores -= model.task.kind == "binary"
+    scores = own.take(
+        "scores", f"a list of {n_scores}", lambda v: isinstance(v, list) and len(v) == n_scores
+    )
+    return Profile(
+        own.take("rows", "a number above 0", lambda v: _is_number(v) and v > 0),
+        {
+            place: _bins(_Object(entry, f"columns[{place}]."), model.inputs.columns[place])
+            for place, entry in enumerate(top.list_of("columns"))
+            if "bins" in entry
+        },
+        tuple(_bins(_Object(v, f"profile.scores[{k}]."), Column("")) for k, v in enumerate(scores)),
+    )
+
+
+def _bins(entry: _Object, column: Column) -> Bins:
+    cuts = entry.labels("bins")
+    if column.kind == "category":
+        wanted, fits = "positions of categories", set(cuts) <= set(range(len(column.categories)))
+    else:
+        wanted, fits = "rising numbers", all(map(_is_number, cuts)) and [*cuts] == sorted(cuts)
+    entry.take("bins", f"at most {MOST_CUTS} {wanted}", lambda _: fits and len(cuts) <= MOST_CUTS)
+    count = count_bins(column, cuts)
+    shares = entry.take(
+        "shares",
+        f"{count} shares that add up to 1",
+        lambda v: _are_numbers(v, count) and min(v) >= 0 and abs(sum(v) - 1) < 0.01,
+    )
+    return Bins(cuts, tuple(shares))
 
 
 def _column(entry: _Object) -> Column:

@@ -136,7 +136,13 @@ def check_measurable(constraints: Iterable[Constraint], task: Task, **at_hand: b
 
 
 def why_unmeasurable(
-    metric: str, task: Task, *, scores: bool = True, reference: bool = True, labels: bool = True
+    metric: str,
+    task: Task,
+    *,
+    scores: bool = True,
+    reference: bool = True,
+    labels: bool = True,
+    bins: bool = False,
 ) -> str | None:
     """What stands in the way of measuring a metric, if anything."""
     needs = LIMITS[metric].needs
@@ -152,6 +158,11 @@ def why_unmeasurable(
         return f"{metric} needs the true labels, and these rows have none."
     if "scores" in needs and task.classes and not scores:
         return f"{metric} needs predicted probabilities, and there are none."
+    if "bins" in needs and not bins:
+        return (
+            f"{metric} compares later rows with earlier ones. Set it when you review or audit a "
+            "compressed model, or give the earlier rows there as X_reference."
+        )
     return None
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.metrics.confusion import divide
-from fairtrim.metrics.intervals import Ends, difference, ratio, wilson, z_score
+from fairtrim.metrics.intervals import CONTINUITY, Ends, difference, ratio, wilson, z_score
 from fairtrim.metrics.outcomes import Outcomes
 
 #: The rows that count for a rate, and those that it is among.
@@ -28,9 +28,11 @@ class Share:
 
     value: NDArray
     rows: NDArray
+    #: For continuity, in rows.
+    correction: NDArray | float = CONTINUITY
 
     def ends(self, alpha: float, times: float = 1) -> Ends:
-        return wilson(self.value, self.rows * times, z_score(alpha))
+        return wilson(self.value, self.rows * times, z_score(alpha), self.correction)
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,9 @@ def z_score(alpha: float) -> float:
     return -NormalDist().inv_cdf(alpha)
 
 
-def wilson(rate: ArrayLike, rows: ArrayLike, z: float, correction: float = CONTINUITY) -> Ends:
+def wilson(
+    rate: ArrayLike, rows: ArrayLike, z: float, correction: NDArray | float = CONTINUITY
+) -> Ends:
     """Wilson's interval for rates on so many effective rows. Without rows it is 0 to 1.
 
     The continuity `correction`, in rows, keeps each end's level where counts are small.

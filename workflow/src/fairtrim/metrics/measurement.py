@@ -43,10 +43,10 @@ class Measurement:
         of all pairs of groups (Bonferroni). For a range, the value's place in `span` decides
         which kind both are. The bounds are those of `times` as many rows.
         """
-        metric, (value, low, high) = LIMITS[self.metric], self._ends(alpha, times)
+        metric, (value, low, high) = LIMITS[self.metric], self.ends(alpha, times)
         if not value.size:
             return Interval(np.nan, metric.least, metric.most)
-        _, sure_low, sure_high = self._ends(self._shared(alpha, n_limits, value.size), times)
+        _, sure_low, sure_high = self.ends(self._shared(alpha, n_limits, value.size), times)
         if metric.side == "floor":
             found = value.min(), low.min(), sure_high.min()
         elif metric.side == "ceiling":
@@ -60,7 +60,7 @@ class Measurement:
 
     def chances_outside(self, constraint: Constraint, alpha: float) -> NDArray:
         """For each comparison, about how likely its true value is to break the constraint."""
-        value, low, high = self._ends(alpha)
+        value, low, high = self.ends(alpha)
         with np.errstate(all="ignore"):
             rooms = np.array([value - constraint.span[0], constraint.span[1] - value])
             errors = np.array([value - low, high - value]) / z_score(alpha)
@@ -85,7 +85,7 @@ class Measurement:
         from scipy.optimize import brentq  # slow to load, and most of a study's jobs never ask
         from scipy.special import log_ndtr
 
-        value = self._ends(alpha)[0]
+        value = self.ends(alpha)[0]
         if not value.size or np.isnan(value).any():
             return np.nan
         lowest, highest = constraint.span
@@ -95,7 +95,7 @@ class Measurement:
 
         def surplus(log_times: float) -> float:
             """Of the chance of a verdict over `POWER`, on a log scale."""
-            _, low, high = self._ends(alpha, np.exp(log_times))
+            _, low, high = self.ends(alpha, np.exp(log_times))
             with np.errstate(all="ignore"):
                 down, up = (abs(end - value) / z_score(alpha) for end in (low, high))
                 if is_inside:  # every comparison must pass
@@ -133,7 +133,7 @@ class Measurement:
     def _shared(self, alpha: float, n_limits: int, n_comparisons: int) -> float:
         return alpha / n_limits / n_comparisons / (2 if LIMITS[self.metric].side == "range" else 1)
 
-    def _ends(self, alpha: float, times: float = 1) -> Ends:
+    def ends(self, alpha: float, times: float = 1) -> Ends:
         """Of each comparison. One that is undefined has no bounds."""
         value, low, high = self.estimate.ends(alpha, times)
         if value.ndim > 1:
@@ -176,7 +176,7 @@ def why_not_on(metric: str, rows: Outcomes) -> str | None:
     compares = "reference" in LIMITS[metric].needs
     scores = rows.has_scores if compares else rows.model.scores is not None
     at_hand = {"scores": scores, "reference": bool(rows.reference), "labels": rows.has_labels}
-    return why_unmeasurable(metric, rows.task, **at_hand)
+    return why_unmeasurable(metric, rows.task, bins=bool(rows.binned), **at_hand)
 
 
 def sampled(

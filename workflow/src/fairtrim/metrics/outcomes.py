@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtrim.metrics.stability import Binned
 from fairtrim.rows.task import Task
 
 if TYPE_CHECKING:  # it loads pandas, which most of a study's jobs do without
@@ -21,6 +22,9 @@ class Predictions:
     decisions: NDArray
     #: Probabilities of shape (rows, classes), or of shape (rows,) for the positive class alone.
     scores: NDArray | None = None
+
+    def take(self, rows: NDArray) -> "Predictions":
+        return Predictions(self.decisions[rows], None if self.scores is None else self.scores[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,8 @@ class Outcomes:
     squared_weights: NDArray | None = None
     #: Which of the two was fitted on these rows, if one was.
     seen: Literal["model", "reference"] | None = None
+    #: The model's scores and inputs, in the bins of some earlier rows.
+    binned: tuple[Binned, ...] = ()
 
     @classmethod
     def of(
@@ -48,6 +54,20 @@ class Outcomes:
         """What a model, and the one that it was made from, said about some rows."""
         seen: Any = "reference" if rows.seen else None
         return cls(task, rows.labels, rows.weights, model, reference, rows.units, seen=seen)
+
+    def take(self, rows: NDArray) -> "Outcomes":
+        """Some of the rows, by number."""
+        units, squares = self.units, self.squared_weights
+        return replace(
+            self,
+            labels=self.labels[rows],
+            weights=self.weights[rows],
+            model=self.model.take(rows),
+            reference=self.reference and self.reference.take(rows),
+            units=None if units is None else np.unique(units[rows], return_inverse=True)[1],
+            squared_weights=None if squares is None else squares[rows],
+            binned=tuple(each.take(rows) for each in self.binned),
+        )
 
     @property
     def n_rows(self) -> int:

@@ -13,6 +13,7 @@ from fairtrim.metrics.estimates import Estimate, Gap, Rate, Sampling
 from fairtrim.metrics.names import GAP_RATES, RATIOS
 from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.metrics.ranking import Separation, SeparationLoss, rank_correlation
+from fairtrim.metrics.stability import Stability
 
 CLASSIFICATION = ("binary", "multiclass")
 REGRESSION = ("regression",)
@@ -32,7 +33,8 @@ class Metric:
 
     side: Literal["floor", "ceiling", "range"]
     measure: Measure
-    #: Of "labels", "groups", "scores", "reference" (an original model) and "positive" (a label).
+    #: Of "labels", "groups", "scores", "reference" (an original model), "positive" (a label) and
+    #: "bins" (of earlier rows).
     needs: tuple[str, ...] = ()
     tasks: tuple[str, ...] = CLASSIFICATION
     #: The values that the metric can take.
@@ -156,4 +158,11 @@ LIMITS = {
     "rmse_loss": _loss("rmse", tasks=REGRESSION),
     "r2": _score("r2", tasks=REGRESSION, least=-np.inf),
     "r2_loss": _loss("r2", tasks=REGRESSION),
+    "population_stability": Metric(
+        "ceiling",
+        lambda rows, _: Stability.of(rows.binned, rows.weights, rows.unit_weights),
+        ("bins",),
+        CLASSIFICATION + REGRESSION,
+        most=np.inf,
+    ),
 }
