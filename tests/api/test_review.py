@@ -110,7 +110,7 @@ def test_a_review_of_the_first_release_opens(name):
     then = json.loads((FILES / f"{name}.json").read_text())
     opened = fairtrim.Review.load(FILES / f"{name}.json")
     assert (opened.status == "met") == bool(then["limits_met"])
-    for text in (words(opened), repr(opened)):
+    for text in (words(opened), opened.summary(details=True)):
         assert all(f"{group['tpr']['model']['value']:.3f}" in text for group in then["groups"])
 
 
@@ -204,7 +204,7 @@ def test_without_labels_all_that_needs_none_is_as_with_them():
     assert bare.document["metrics"].items() < whole.document["metrics"].items()
     for ours, theirs in zip(bare.document["groups"], whole.document["groups"], strict=True):
         assert ours.items() < theirs.items() and "tpr" not in ours
-    assert "Accuracy" not in words(bare) + repr(bare)
+    assert "Accuracy" not in words(bare) + bare.summary(details=True)
     with pytest.raises(ValueError, match="accuracy needs the true labels"):
         fairtrim.review(LINEAR, X, limits={"accuracy": 0.5})
 

@@ -186,3 +186,33 @@ def test_those_who_were_declined_and_so_have_no_outcome_count_for_the_ratio():
     assert review["labelled_rows"] == SAID.sum()
     for name in ("adverse_impact_ratio", "precision"):
         assert review["metrics"][name]["model"] == pytest.approx(whole[name]["model"])
+
+
+def test_the_terminal_has_the_first_part_unless_asked_for_more():
+    TABLE.to_csv("scored.csv", index=False)
+    short, long = (fairtrim(f"{AUDIT} --score p {flag}").stdout for flag in ("", "--details"))
+    assert len(short.splitlines()) < 15 and "sex=Female" in short and "TPR" not in short
+    assert "TPR" in long and long.endswith(short.split("\n", 1)[1])
+
+
+def test_an_alarm_has_an_exit_status_of_its_own():
+    table = TABLE.assign(
+        on=np.resize(["2025-02-03", "2025-01-20"], 400), said=TABLE["sex"] == "Male"
+    )
+    line = "--prediction said --period on --limit demographic_parity_difference"
+    assert audited(f"{line}=0.1", table, status=5)["monitoring"]["alarm"] == "2025-01"
+    audited(f"{line}=0.9999", table, status=3)
+    assert "Unknown column 'when'" in refusal(f"{AUDIT} --score p --period when")
+
+
+def test_columns_are_compared_with_a_reference_table():
+    TABLE.drop(columns=["repaid", "sex", "savings"]).to_csv("then.csv", index=False)
+    table = TABLE.assign(age=TABLE["age"] * 12, city=TABLE["city"].str.upper())
+    line = "--score p --reference-table then.csv --where 'p={above: 0.01}'"
+    columns = audited(line, table)["drift"]["columns"]
+    assert {each["name"]: each["large"] for each in columns} == {
+        "p": False, "age": True, "income": False, "city": False,
+    }  # fmt: skip
+    audited(f"{line} --limit population_stability=0.25", table, status=3)
+    audited(f"{line} --limit population_stability=0.25 --drop age", table)
+    assert "--reference-table" in refusal(f"{AUDIT} --score p --limit population_stability=0.1")

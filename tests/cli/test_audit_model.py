@@ -162,3 +162,15 @@ def test_a_model_is_audited_without_labels_or_with_some():
     fairtrim(f"{bare} --positive no --favorable-label yes")
     assert score("selection_rate") == pytest.approx(np.mean(model.predict(NUMBERS) == "no"))
     assert "'maybe'" in refusal(f"{bare} --positive maybe")
+
+
+def test_a_column_in_another_unit_is_named_with_a_reference_table_or_a_compressed_model():
+    joblib.dump(LogisticRegression().fit(NUMBERS, PAID), "m.pkl")
+    made = f"compress loans.csv {ROLES} --max-nodes 16 --forest n_estimators=4 --output m.json"
+    fairtrim(f"{made} --limit adverse_impact_ratio=0.5 --confidence none --favorable-label yes")
+    NUMBERS.to_csv("then.csv", index=False)
+    later = TABLE.assign(savings=TABLE["savings"] * 1000, month=TABLE.index // 200)
+    later.drop(columns="repaid").to_csv("loans.csv", index=False)
+    for model in ("m.json", "m.pkl --allow-pickle --reference-table then.csv"):
+        said = fairtrim(f"audit loans.csv --sensitive sex --period month --model {model}").stderr
+        assert "Large shift, by population stability index: savings" in said

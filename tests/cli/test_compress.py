@@ -136,7 +136,8 @@ def test_too_few_rows_are_forecast_and_inconclusive_only_with_a_confidence():
     NEW[:150].to_csv("new.csv", index=False)
     result = fairtrim(line, status=4)
     assert result.stderr.index("too few to certify") < result.stderr.index("Compressing")
-    assert sum("too few to certify" in note for note in written("small.review")["warnings"]) == 1
+    assert not any("too few to certify" in note for note in written("small.review")["warnings"])
+    assert result.stdout.count("would settle") == 1
     fairtrim(f"{FIT} --target repaid --limit accuracy=0.99 --confidence none", status=3)
 
 

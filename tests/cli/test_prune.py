@@ -35,7 +35,9 @@ def pipeline(labels=lambda table: table["repaid"]):
 def test_the_review_describes_the_written_model_on_the_test_table():
     new = loans(1)
     new.assign(sex=new["sex"].str.upper()).iloc[:, ::-1].to_csv("new.csv", index=False, sep=";")
-    result = fairtrim(f"{PRUNE} --trees 4 --test new.csv --decision-threshold 0.4 --seed 7")
+    result = fairtrim(
+        f"{PRUNE} --trees 4 --test new.csv --decision-threshold 0.4 --seed 7 --details"
+    )
     model, review = load_skops(Path("pruned.skops")), written()
     X = new.assign(city=new["city"].str.strip()).drop(columns=["sex", "repaid"])
     y, said, scores = new["repaid"] == "yes", model.predict(X), model.predict_proba(X)[:, 1]
@@ -67,7 +69,7 @@ def test_limits_alone_choose_a_size_on_rows_of_their_own():
     assert review["rows"] == {"fit": 4000, "prune": 1000, "choose": 1000, "test": 2000}
     (chosen,) = [row for row in review["pruning"]["candidates"] if row["chosen"]]
     assert chosen["n_trees"] == len(load_skops(Path("pruned.skops"))[-1].estimators_)
-    assert "uses the groups (sex) while fitting" in page and "Every limit is met" in page
+    assert "The groups were used" in page and "Every limit is met" in page
 
 
 @pytest.mark.usefixtures("no_page")

@@ -9,7 +9,6 @@ from statsmodels.stats.proportion import proportion_confint
 from fairtrim.metrics.constraint import read_constraints
 from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.reviews.document import build_review
-from fairtrim.reviews.text import cautions
 from fairtrim.rows.attributes import Attribute
 from fairtrim.rows.task import Task
 
@@ -89,10 +88,11 @@ def test_one_class_meets_no_limit():
 
 
 def test_a_gap_that_surely_widened_and_reversed_scores_get_a_caution():
-    assert not list(cautions(reviewed(BEFORE)))
-    (widened,) = cautions(reviewed(np.where(GROUPS, BEFORE, BEFORE / 1.5)))
+    assert not reviewed(BEFORE)["warnings"]
+    notes = reviewed(np.where(GROUPS, BEFORE, BEFORE / 1.5))["warnings"]
+    (widened,) = (note for note in notes if "Less fair" in note)
     assert "demographic parity difference" in widened and "adverse impact ratio" in widened
-    assert "AUC is below 0.5" in list(cautions(reviewed(1 - BEFORE)))[-1]
+    assert "AUC is below 0.5" in reviewed(1 - BEFORE)["warnings"][0]
 
 
 def test_what_a_single_row_leaves_undefined_is_null_with_a_reason():

@@ -84,7 +84,7 @@ def test_the_explorer_is_printed_to_its_last_tick(tab, report_page):
 @pytest.mark.parametrize(
     ("page", "answers"),
     [
-        ("review_page", "#verdict h2"),
+        ("review_page", "#verdict .answer, #verdict .who"),
         ("report_page", ".metrics-row > :first-child"),
         ("ragged_page", ".metrics-row > :first-child"),
     ],

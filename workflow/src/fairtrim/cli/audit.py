@@ -10,6 +10,7 @@ from scipy.stats import fisher_exact
 
 from fairtrim.api.predictions import top_share
 from fairtrim.cli import outputs, tables, targets
+from fairtrim.cli.audit_reference import columns_against_reference
 from fairtrim.cli.flags import AuditFlags
 from fairtrim.cli.messages import with_flags
 from fairtrim.cli.settings import dataset_keys, for_columns, read_limits
@@ -37,16 +38,18 @@ def run(flags: AuditFlags) -> str | None:
         {k: v for k, v in spec.items() if k != "target" or flags.target},
         read_limits(flags),
     )
+    spec |= {"period": flags.period} if flags.period else {}
     if losses := [each.metric for each in limits if "reference" in LIMITS[each.metric].needs]:
         raise ValueError(f"{losses[0]} compares two models, and an audit has one. Limit accuracy.")
-    outputs.check(files := outputs.Files(flags.report, flags.json), [flags.table, flags.model])
+    files = outputs.Files(flags.report, flags.json)
+    outputs.check(files, [flags.table, flags.model, flags.reference_table])
     if flags.model:
         from fairtrim.cli.audit_model import review_of_model  # loads skops and the adapters
 
         review = review_of_model(flags, spec, limits)
     else:
         review = _review_of_columns(flags, spec, limits)
-    return outputs.publish(lambda scratch: review, files)
+    return outputs.publish(lambda scratch: review, files, flags.details)
 
 
 def _check_source(flags: AuditFlags) -> None:
@@ -56,8 +59,10 @@ def _check_source(flags: AuditFlags) -> None:
         raise ValueError(
             "Name the predictions' column with --prediction, --score or both, or else give --model."
         )
-    if columns and (flags.features or flags.drop):
-        raise ValueError("`features` and `drop` choose the inputs of a --model.")
+    if columns and (flags.features or flags.drop) and not flags.reference_table:
+        raise ValueError(
+            "`features` and `drop` choose the columns of a --model or a --reference-table."
+        )
     for key in ("decision_threshold", "select_top"):
         if flags.prediction and getattr(flags, key) is not None:
             raise ValueError(f"--prediction holds decisions already: give `{key}` or it.")
@@ -68,8 +73,8 @@ def _check_source(flags: AuditFlags) -> None:
 def _review_of_columns(flags: AuditFlags, spec: Spec, limits: list[Constraint]) -> Review:
     named = {"prediction": flags.prediction, "score": flags.score}
     given = {key: name for key, name in named.items() if name}
-    check_measurable(limits, _TASK, scores="score" in given)
-    spec = {**spec, **given, "features": list(given.values())}
+    check_measurable(limits, _TASK, scores="score" in given, bins=True)
+    of_inputs, spec = spec, {**spec, **given, "features": list(given.values())}
     table = typed_table(tables.cells_of(flags.table, spec), spec)
     part, positive = tables.usable_rows(table, spec, needs_labels=False), spec.get("positive")
     columns = {key: _complete(table.frame, name) for key, name in given.items()}
@@ -99,19 +104,26 @@ def _review_of_columns(flags: AuditFlags, spec: Spec, limits: list[Constraint]) 
         task, *given_rows, attributes=flags.attributes, needs_labels=False, n_rows=len(labels)
     )
     rows = replace(rows, labels=labels)
+    outcomes = Outcomes.of(rows, task, Predictions(decisions.astype(int), scores))
+    files = {"table": part.described}
+    if flags.reference_table:
+        binned, files["reference"] = columns_against_reference(flags, of_inputs, part)
+        outcomes = replace(outcomes, binned=binned)
     return build_review(
-        Outcomes.of(rows, task, Predictions(decisions.astype(int), scores)),
+        outcomes,
         rows.attributes,
         constraints=for_columns(limits, part.groups),
         confidence=flags.confidence,
         min_group_size=flags.min_group_size,
         seed=flags.seed,
+        periods=tables.periods_of(part, spec),
         command="audit",
         facts={
             "positive": target.meaning,
+            "favorable": flags.favorable_label,
             "predictions": {key: column.name for key, column in columns.items()},
             "decision_threshold": threshold,
-            "files": {"table": part.described},
+            "files": files,
             "arguments": outputs.arguments(flags),
         },
         warnings=[*table.warnings, *notes],

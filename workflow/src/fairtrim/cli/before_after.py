@@ -1,6 +1,8 @@
 """What `prune` and `compress` do alike: warn of too few rows, then review and write the result."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,8 @@ from fairtrim.reviews.model_facts import model_facts
 
 #: The forecast needs only the groups' shares and rates, which this many rows give closely enough.
 _FORECAST_ROWS = 50_000
+#: What the making of a model warned of, and its review finds out for itself.
+_SUPERSEDED = re.compile("^(Less fair|Worse) than the original|too few to certify")
 
 
 def too_few_rows(
@@ -67,7 +71,9 @@ def review_and_write(
     say(f"Reviewing on {len(test):,} test rows")
     rule = task_of(small).settled(None, start.task.pos_label, start.task.favorable_label)
     with joblib.parallel_config("sequential"):  # threads add the trees in any order, and move ties
-        outcomes = compared(small, start.model, test, rule, None, start.task, flags.select_top)
+        outcomes, probe = compared(
+            small, start.model, test, rule, None, start.task, flags.select_top
+        )
     with collecting_warnings():  # those of saving a trial file, which `save` gives again
         facts = model_facts(small, start.model, test.X, rule, choice) | start.facts
 
@@ -86,10 +92,11 @@ def review_and_write(
             confidence=flags.confidence,
             min_group_size=flags.min_group_size,
             seed=flags.seed,
+            probe=probe,
             command=command,
             facts=facts | {"files": facts["files"] | written, "arguments": arguments},
-            warnings=[*start.warnings, *warnings, *notes],
+            warnings=[*start.warnings, *filterfalse(_SUPERSEDED.search, warnings), *notes],
             reword=with_flags,
         )
 
-    return outputs.publish(make_review, files)
+    return outputs.publish(make_review, files, flags.details)

@@ -15,10 +15,10 @@ from fairtrim.cli.messages import OVERFLOW, with_flags
 from fairtrim.common.defaults import COMPRESS
 
 BAD_INPUT = 2
-EXIT_STATUSES = {None: 0, "met": 0, "not_met": 3, "inconclusive": 4}
+EXIT_STATUSES = {None: 0, "met": 0, "not_met": 3, "inconclusive": 4, "alarm": 5}
 _EPILOG = (
-    "Exit status: 0 done, 2 bad input, 3 a limit is not met, 4 the test rows cannot tell. "
-    "With 3 and 4 the files are still written."
+    "Exit status: 0 done, 2 bad input, 3 a limit is not met, 4 the test rows cannot tell, "
+    "5 audit --period raised an alarm. With 3, 4 and 5 the files are still written."
 )
 
 

@@ -103,6 +103,9 @@ class ReviewFlags(FileFlags):
     ] = None
     report: Annotated[File, _flag("FILE", "The review as a page.")] = None
     json: Annotated[File, _flag("FILE", "The review as JSON.")] = None
+    details: Annotated[
+        bool, typer.Option("--details", help="Print the review's tables, and not only its verdict.")
+    ] = False
     cuts: Annotated[Texts, _flag("COLUMN=N,N", "Make groups of numbers: age=25,60.")] = None
     groups: Annotated[
         Texts,
@@ -291,16 +294,25 @@ class AuditFlags(BoosterFlags):
 
     Or give --model: a file that compress or prune wrote as .json or .skops, or any that they read.
 
+    Without --target, or where it is empty, the rows count for all that needs no label.
+
     \b
     Examples:
       fairtrim audit scored.csv --target repaid --sensitive sex --prediction decision
       fairtrim audit scored.xlsx --target repaid --sensitive sex --sensitive race \\
           --score p --limit adverse_impact_ratio=0.8 --report audit.html --json audit.json
-      fairtrim audit march.csv --target repaid --sensitive sex --model small.json
+      fairtrim audit applicants.csv --sensitive sex --model small.json --period month \\
+          --limit adverse_impact_ratio=0.8 --limit population_stability=0.25
     """
 
     prediction: Annotated[Text, _flag("COLUMN", "The predicted outcome.")] = None
     score: Annotated[Text, _flag("COLUMN", "The probability of the positive outcome.")] = None
+    period: Annotated[
+        Text, _flag("COLUMN", "Each row's month or quarter: shows each period, and gives an alarm.")
+    ] = None
+    reference_table: Annotated[
+        File, _flag("FILE", "Earlier rows, to measure drift from. A compressed model needs none.")
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,6 +26,7 @@ from fairtrim.data.table import Table
 from fairtrim.data.table_reader import Cells, typed_table
 from fairtrim.data.values import kind_of, spell
 from fairtrim.ensemble.wrappers import Member, peel
+from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
 
 
@@ -38,6 +39,7 @@ def loaded(
     *,
     needs_positive: bool = False,
     needs_labels: bool = True,
+    reference: Path | None = None,
 ) -> Original:
     """Load the model, let `check` refuse it, and read the tables."""
     assert flags.model is not None
@@ -100,6 +102,14 @@ def loaded(
         warnings.append(
             f"The saved model takes {listed(start.facts['sensitive_inputs'])} as an input."
         )
+    if reference:
+        cells = tables.cells_of(reference, keys := tables.of_reference(spec))
+        part = _usable(cells, keys, needs_labels=False)
+        inputs, _ = model_columns(member, cells, names, is_named, keys)
+        saved_model.check_rows(model, X := as_taken(inputs, is_named), reference)
+        earlier = Rows.read(task, X, None, None, part.weights, needs_labels=False)
+        start = replace(start, reference=earlier)
+        start.facts["files"]["reference"] = part.described
     start.warnings.extend(warnings)
     start.facts["files"]["unpruned"] = described(flags.model)
     return start.with_model(model, flags.decision_threshold)

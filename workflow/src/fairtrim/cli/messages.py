@@ -26,6 +26,8 @@ _PHRASES = {
     r"`(fairtrim \w+)`": r"\1",
     r"\bpos_label\b": "--positive",
     r"`units`": "--split-by",
+    r"\bX_reference\b": "--reference-table",
+    r"^period\b": "--period",
     r"\bn_trees\b": "--trees",
     r"\bsensitive_features\b": "--sensitive",
     r"\bsample_weight\b": "--weight",

@@ -13,6 +13,7 @@ from fairtrim.cli.tables import Usable
 from fairtrim.cli.targets import Target, favorable_class
 from fairtrim.data.keys import Spec, fold
 from fairtrim.ensemble.wrappers import task_of
+from fairtrim.rows.attributes import Attribute
 from fairtrim.rows.columns import label_numbers
 from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
@@ -30,6 +31,9 @@ class Original:
     #: For the review.
     facts: dict[str, Any]
     warnings: list[str]
+    #: Of an audit: the table's periods, and the rows of --reference-table.
+    periods: Attribute | None = None
+    reference: Rows | None = None
 
     def with_model(self, model: Any, threshold: float | None) -> "Original":
         """With the labels numbered as this model's classes are."""
@@ -74,6 +78,7 @@ def divided(
     rows = roles.assign(every, len(parts[0].table.frame), plan, flags.seed, model)
     facts = {
         "positive": target.meaning,
+        **({"favorable": flags.favorable_label} if flags.favorable_label else {}),
         "sensitive": list(groups),
         "inputs": list(X),
         "sensitive_inputs": [name for name in X if fold(name) in map(fold, groups)],
@@ -82,4 +87,6 @@ def divided(
         "encoding": None,
     }
     read = [warning for part in parts for warning in part.table.warnings]
-    return Original(None, task, rows, facts, [*read, *target.warnings])
+    return Original(
+        None, task, rows, facts, [*read, *target.warnings], tables.periods_of(parts[0], spec)
+    )

@@ -89,8 +89,10 @@ def arguments(flags: ReviewFlags) -> dict[str, Any]:
     return {name: str(value) if isinstance(value, Path) else value for name, value in given.items()}
 
 
-def publish(make_review: Callable[[Mapping[Path, Path]], Review], files: Files) -> str | None:
-    """Write every file or none, print the summary, and return the status of the limits.
+def publish(
+    make_review: Callable[[Mapping[Path, Path]], Review], files: Files, details: bool
+) -> str | None:
+    """Write every file or none, print the summary, and return the limits' status or "alarm".
 
     `make_review` writes any model, to the scratch path that it is given for each file.
     """
@@ -100,9 +102,9 @@ def publish(make_review: Callable[[Mapping[Path, Path]], Review], files: Files) 
         for path, suffix in ((files.page, ".html"), (files.data, ".json")):
             if path:
                 scratch[path].write_text(review.text(suffix), encoding="utf-8")
-    typer.echo(review.summary())
+    typer.echo(review.summary(details))
     for warning in review.document["warnings"]:
         say(f"Warning: {warning}")
     if paths:
         say(f"Wrote {', '.join(map(str, paths))}")
-    return review.status
+    return review.status if review.alarm is None else "alarm"

@@ -18,7 +18,9 @@ from fairtrim.data.sources import existing
 from fairtrim.data.table import Table
 from fairtrim.data.table_reader import Cells, naming, read_cells
 from fairtrim.data.values import distinct, kind_of
+from fairtrim.rows.attributes import Attribute
 from fairtrim.rows.columns import as_weights
+from fairtrim.rows.periods import read_periods
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,20 @@ def units_of(parts: Sequence[Usable], spec: Spec) -> NDArray | None:
         return None
     keys = (part.table.frame[part.table.columns(spec["split_by"])] for part in parts)
     return unit_numbers(pd.concat(key.set_axis(range(key.shape[1]), axis=1) for key in keys))
+
+
+def periods_of(part: Usable, spec: Spec) -> Attribute | None:
+    """The periods of the column of --period, if that is given."""
+    frame = part.table.frame
+    return (
+        read_periods(frame[find(spec["period"], frame)], len(frame)) if "period" in spec else None
+    )
+
+
+def of_reference(spec: Spec) -> Spec:
+    """The keys that apply to a reference table. It needs no labels or groups, and has no filter."""
+    others = ("target", "sensitive", "where", "split_by", "period", "features", "drop")
+    return {key: value for key, value in spec.items() if key not in others}
 
 
 def _weights(frame: pd.DataFrame, spec: Spec) -> NDArray:

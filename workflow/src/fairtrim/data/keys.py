@@ -62,5 +62,5 @@ def columns_with_a_role(spec: Spec) -> list[str]:
         *grouping_columns(spec),
         *spec.get("where", {}),
         *spec.get("test_where", {}),
-        *(spec[key] for key in ("weight", "prediction", "score") if key in spec),
+        *(spec[key] for key in ("weight", "period", "prediction", "score") if key in spec),
     ]

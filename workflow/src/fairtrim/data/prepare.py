@@ -110,7 +110,7 @@ def feature_columns(table: Table, spec: Spec, sensitive: list[str]) -> list[str]
     chosen = table.columns(spec.get("features", list(table.frame)))
     excluded = [
         name
-        for key in ("target", "drop", "split_by", "weight")
+        for key in ("target", "drop", "split_by", "weight", "period")
         for name in table.columns(spec.get(key))
     ]
     excluded += [] if spec.get("sensitive_as_feature") else sensitive

@@ -41,6 +41,6 @@ class Table:
         if lost := len(self.frame) - int(rows.sum()):
             self.dropped[reason] = self.dropped.get(reason, 0) + lost
             self.frame = self.frame[rows]
-        if self.frame.empty:
+        if not len(self.frame):
             counts = "; ".join(f"{why}: {count:,}" for why, count in self.dropped.items())
             raise ValueError(f"No row is left. Dropped rows, by reason: {counts}.")

@@ -53,7 +53,7 @@ def typed(
             values = values.combine_first(text.categories(text.word_marks))
         columns[name] = values.reindex(text.codes).set_axis(frame.index)
     numbers = pd.to_numeric(pd.Series(marks, dtype=object), errors="coerce").dropna().tolist()
-    return pd.DataFrame({name: _finished(columns[name], numbers) for name in frame})
+    return pd.DataFrame({name: _finished(columns[name], numbers) for name in frame}, frame.index)
 
 
 def _plain_numbers(column: pd.Series) -> tuple[pd.Series, str | None] | None:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.metrics.confusion import CELLS, confusion, rate_rows
-from fairtrim.metrics.estimates import Sampling
+from fairtrim.metrics.estimates import Rate, Sampling
 from fairtrim.metrics.intervals import SHOWN_ALPHA, Ends, Interval, ratio, wilson, z_score
 from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.metrics.scores import Score, binary_auc, weighted_mean
@@ -36,6 +36,7 @@ def group_table(rows: Outcomes, attribute: Attribute, judged: NDArray) -> list[d
     shares = shares / (shares.sum() or 1)
     is_classifier = bool(rows.task.classes)
     columns = (_decision_columns if is_classifier else _value_columns)(rows, attribute, judged)
+    columns |= _median_columns(rows, attribute, judged)
     if rows.has_labels:
         columns |= (_label_columns if is_classifier else _error_columns)(rows.labelled, attribute)
     names, labels = attribute.texts, attribute.labels
@@ -56,8 +57,39 @@ def group_table(rows: Outcomes, attribute: Attribute, judged: NDArray) -> list[d
 def rate_figures(rows: Outcomes, sampling: Sampling, name: str) -> list[Figure]:
     """One of the rates of a confusion matrix in each group."""
     terms = {s: rate_rows(name, rows.actual, rows.selected(p)) for s, p in sides_of(rows).items()}
+    return _rates_and_change(sampling, terms)
+
+
+def swap_columns(rows: Outcomes, attribute: Attribute) -> Columns:
+    """The decisions that changed in each direction, and the positive labels among them."""
+    old, new = map(rows.selected, sides_of(rows).values())
+    sampling, swaps = (
+        by_group(rows, attribute),
+        {"to_positive": new & ~old, "to_negative": old & ~new},
+    )
+    columns: Columns = {"flipped": intervals_in(share_ends(sampling, old != new))}
+    for name, own in swaps.items():
+        columns[name] = intervals_in(share_ends(sampling, own))
+        columns[f"{name}_rows"] = attribute.totals(own & (rows.weights > 0)).astype(int).tolist()
+    if rows.has_labels:
+        sampling = by_group(rows.labelled, attribute)
+        for name, own in swaps.items():
+            columns[f"{name}_base_rate"] = intervals_in(share_ends(sampling, rows.actual, own))
+    return columns
+
+
+def favorable_scores(rows: Outcomes, said: Predictions) -> NDArray:
+    """Numbers that rise with the favourable outcome's probability, or else with the score."""
+    if (favorable := rows.task.favorable) is None or said.scores is None:
+        return rows.score(said)
+    if rows.task.kind == "multiclass":
+        return said.scores[:, favorable]
+    return rows.score(said) * (1 if favorable == rows.positive else -1)
+
+
+def _rates_and_change(sampling: Sampling, terms: Mapping[str, Rate]) -> list[Figure]:
     ends = {side: share_ends(sampling, *own) for side, own in terms.items()}
-    if rows.reference:
+    if "unpruned" in terms:
         value, low, high = sampling.change(terms["unpruned"], terms["model"]).ends(SHOWN_ALPHA)
         ends["change"] = value, np.fmax(low, -1), np.fmin(high, 1)
     return _by_group(ends)
@@ -114,18 +146,31 @@ def mean_figures(
 
 def _decision_columns(rows: Outcomes, attribute: Attribute, judged: NDArray) -> Columns:
     sampling, sides = by_group(rows, attribute), sides_of(rows)
-    selected = {side: rows.selected(said) for side, said in sides.items()}
+    selected = rows.selected(rows.model) & (rows.weights > 0)
     favored = {side: share_ends(sampling, rows.favored(said)) for side, said in sides.items()}
     columns: Columns = {
-        "selected": attribute.totals(selected["model"] & (rows.weights > 0)).astype(int).tolist(),
+        "selected": attribute.totals(selected).astype(int).tolist(),
         "selection_rate": rate_figures(rows, sampling, "selection_rate"),
         "impact_ratio": _by_group({side: _impact(own, judged) for side, own in favored.items()}),
     }
-    if rows.reference:
-        old, new = selected.values()
-        flips = {"flipped": old != new, "to_positive": new & ~old, "to_negative": old & ~new}
-        columns |= {name: intervals_in(share_ends(sampling, own)) for name, own in flips.items()}
-    return columns
+    if rows.task.favorable not in (None, rows.positive):
+        terms = {side: (rows.favored(said), True) for side, said in sides.items()}
+        columns["favorable_rate"] = _rates_and_change(sampling, terms)
+    return columns | (swap_columns(rows, attribute) if rows.reference else {})
+
+
+def _median_columns(rows: Outcomes, attribute: Attribute, judged: NDArray) -> Columns:
+    """The share whose score is above everybody's median: New York City's "scoring rate"."""
+    sampling, above = by_group(rows, attribute), {}
+    for side, said in sides_of(rows).items():
+        if said.scores is not None or not rows.task.classes:
+            scores = favorable_scores(rows, said)
+            median = np.quantile(scores, 0.5, weights=rows.weights, method="inverted_cdf")
+            above[side] = share_ends(sampling, scores > median)
+    if "model" not in above:
+        return {}
+    ratios = {side: _impact(own, judged) for side, own in above.items()}
+    return {"above_median": _by_group(above), "above_median_ratio": _by_group(ratios)}
 
 
 def _label_columns(rows: Outcomes, attribute: Attribute) -> Columns:

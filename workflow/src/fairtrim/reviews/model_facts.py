@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,13 +14,18 @@ import numpy as np
 from fairtrim.ensemble.source import as_taken, own_scores, predicts_labels, read_source
 from fairtrim.ensemble.wrappers import peel
 from fairtrim.forest.speed import microseconds_a_row
+from fairtrim.metrics.intervals import SHOWN_ALPHA
+from fairtrim.metrics.measurement import measure, why_not_on
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.scores import SCORERS
+from fairtrim.reviews.explanation import contract_facts, explanation
 from fairtrim.reviews.numbers import certificate_numbers
 from fairtrim.rows.tables import as_table, some_rows
 from fairtrim.rows.task import Task
 
 _TIMED_ROWS = 10_000
+#: This many rows give a candidate's accuracy to 0.001.
+_SCORED_ROWS = 200_000
+_SCORES = ("accuracy", "rmse", "changed_decisions")
 
 
 def model_facts(
@@ -61,10 +67,13 @@ def model_facts(
             **(choice or {}),
         }
         facts["uses_groups"] = facts["pruning"]["uses_groups"]
+        facts["group_use"] = made.pruning_details_.get("group_use")
     elif hasattr(made, "n_bytes_"):
-        facts["compression"] = _compression(made) | {
-            "candidates": _candidates(made, table, rows if made is model else None)
-        }
+        tried = _candidates(made, table, rows if made is model else None)
+        facts["compression"] = _compression(made) | tried
+        facts["group_use"] = getattr(made, "group_use_", None)
+        facts["contract"] = contract_facts(made.tree_model_)
+        facts["explanation"] = explanation(made.tree_model_, table_of_made(model, sample))
     return facts
 
 
@@ -72,6 +81,11 @@ def made_by_fairtrim(model: Any) -> Any:
     """The pruned or compressed model, out of any wrapper that was put around it; or None."""
     found = (model, peel(model).members[0].estimator)
     return next((m for m in found if hasattr(m, "kept_indices_") or hasattr(m, "n_bytes_")), None)
+
+
+def table_of_made(model: Any, X: Any) -> Any:
+    """The table as `made_by_fairtrim` gets it, after any steps that were put before it."""
+    return X if made_by_fairtrim(model) is model else peel(model).members[0].transform(X)
 
 
 def _costs(model: Any, X: Any) -> dict[str, Any]:
@@ -93,16 +107,25 @@ def _time(model: Any, X: Any) -> float:
     return microseconds_a_row(predict, as_taken(model, X))
 
 
-def _candidates(model: Any, X: Any, rows: Outcomes | None) -> list[dict[str, Any]]:
-    table, score = model.candidates_, "accuracy" if model.tree_model_.task.classes else "rmse"
-    if table is None or score in table:
-        return [] if table is None else table.to_dict("records")
-    if rows is None:
-        return []
-    matrix, scorer = model.tree_model_.inputs.matrix(X), SCORERS[score][0]
-    said = (own.task.decide(own.ensemble.scores(matrix)) for own in model.candidate_models_)
-    table = table.assign(**{score: [scorer(rows, Predictions(own)).value for own in said]})
-    return table.to_dict("records")
+def _candidates(model: Any, X: Any, rows: Outcomes | None) -> dict[str, Any]:
+    """The models that were tried, and whose rows scored them: the compression's or the review's."""
+    table = model.candidates_
+    if table is None:
+        return {"candidates": [], "scored_on": None}
+    if model.certificate_ or any(name in table for name in _SCORES):
+        return {"candidates": table.to_dict("records"), "scored_on": "test"}
+    names = [name for name in _SCORES if rows and not why_not_on(name, rows)]
+    if rows is None or not names:
+        return {"candidates": table.to_dict("records"), "scored_on": None}
+    taken = np.flatnonzero(rows.weights)
+    taken = taken[:: 1 + len(taken) // _SCORED_ROWS]
+    trees, rows, scores = model.tree_model_, rows.take(taken), []
+    matrix = trees.inputs.lean_matrix(some_rows(X, taken), trees.ensemble.precision)
+    for own in model.candidate_models_:
+        said = replace(rows, model=Predictions(own.task.decide(own.ensemble.scores(matrix))))
+        scores.append({name: measure(name, said).interval(SHOWN_ALPHA).value for name in names})
+    records = [row | own for row, own in zip(table.to_dict("records"), scores, strict=True)]
+    return {"candidates": records, "scored_on": "review"}
 
 
 def _compression(model: Any) -> dict[str, Any]:
@@ -116,6 +139,7 @@ def _compression(model: Any) -> dict[str, Any]:
         "json_bytes": json_bytes,
         "used_features": list(model.used_features_),
         "uses_groups": getattr(model, "uses_groups_", None),
+        "choice": getattr(model, "choice_", None),
         "optimize": getattr(model, "optimize", None),
         "certificate": certificate and certificate_numbers(certificate),
     }

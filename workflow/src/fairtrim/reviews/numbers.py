@@ -20,10 +20,13 @@ from fairtrim.metrics.degenerate import gave_up
 from fairtrim.metrics.estimates import Sampling
 from fairtrim.metrics.gap_change import gap_change
 from fairtrim.metrics.intervals import SHOWN_ALPHA, SHOWN_CONFIDENCE, Interval
-from fairtrim.metrics.measurement import judged_groups, measurable, measure
+from fairtrim.metrics.measurement import judged_groups, measurable, measure, why_not_on
+from fairtrim.metrics.names import GAP_RATES
 from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.metrics.scores import SCORERS, loss
 from fairtrim.metrics.table import LIMITS
+from fairtrim.reviews.agreement import gaps_by_rate, joint_scores
+from fairtrim.reviews.drift import drift_numbers
 from fairtrim.reviews.groups import (
     Figure,
     group_table,
@@ -33,6 +36,7 @@ from fairtrim.reviews.groups import (
     rate_figures,
     share_ends,
     sides_of,
+    swap_columns,
 )
 from fairtrim.rows.attributes import Attribute, columns_of, cross
 
@@ -57,9 +61,10 @@ def review_numbers(
     if columns and not crossed:
         with suppress(ValueError):  # too many groups
             crossed = [each for each in [cross(columns)] if each.groups]
-    shown = {each.name: each for each in (*columns, *attributes, *crossed)}
+    shown = {each.name: each.whole for each in (*columns, *attributes, *crossed)}
     sections = {name: _section(rows, each, min_group_size) for name, each in shown.items()}
     main = sections[crossed[0].name] if crossed else {"gaps": {}, "undefined": {}, "groups": []}
+    levelled = {each.key: each for each in (*attributes, *columns) if each.named or not each.parts}
     metrics = _scores(rows)
     has_positive = rows.task.positive is not None
     limits = _limits(certificate) if certificate else []
@@ -74,12 +79,18 @@ def review_numbers(
             "min_group_size": min_group_size,
             "task": rows.task.kind,
             "labelled_rows": rows.labelled.n_rows,
+            "unlabelled_rows": rows.n_rows - rows.labelled.n_rows,
+            "seen": rows.seen,
             "weighted": np.ptp(rows.weights[rows.weights > 0]) > 0,
             "units": None if rows.units is None else len(np.unique(rows.units[rows.weights > 0])),
             "metrics": metrics | main["gaps"],
             "undefined": main["undefined"],
             "groups": main["groups"],
             "attributes": list(sections.values()),
+            "swaps": _swaps(rows),
+            "joint_scores": joint_scores(rows),
+            "gaps_by_rate": gaps_by_rate(rows, list(levelled.values()), min_group_size),
+            "drift": drift_numbers(rows),
             "calibration": {
                 side: _calibration(rows.labelled, said)
                 for side, said in sides_of(rows).items()
@@ -95,6 +106,18 @@ def certificate_numbers(certificate: Certificate) -> dict[str, Any]:
     table = [finding._asdict() for finding in certificate.findings]
     fields = {name: value for name, value in vars(certificate).items() if name != "findings"}
     return plain(fields | found | {"table": table, "limits": _limits(certificate)})
+
+
+def limit_entry(constraint: Constraint) -> dict[str, Any]:
+    """What a limit asks."""
+    low, high = constraint.span
+    return {
+        "metric": constraint.metric,
+        "attribute": constraint.attribute,
+        **({"comparison": constraint.comparison} if constraint.comparison else {}),
+        **({"at_least": low} if low > -np.inf else {}),
+        **({"at_most": high} if high < np.inf else {}),
+    }
 
 
 def plain(value: Any) -> Any:
@@ -118,6 +141,9 @@ def _scores(rows: Outcomes) -> dict[str, Figure]:
     """The metrics over all rows."""
     sampling = Sampling.of(rows)
     metrics = _scores_of_labels(rows.labelled) if rows.has_labels else {}
+    if not why_not_on("rank_correlation", rows):
+        found = measure("rank_correlation", rows).interval(SHOWN_ALPHA)
+        metrics["rank_correlation"] = {"model": found}
     if not rows.task.classes:
         return metrics | {"mean_prediction": mean_figures(rows, sampling)[0]}
     if rows.task.positive is not None:
@@ -134,6 +160,10 @@ def _scores_of_labels(rows: Outcomes) -> dict[str, Figure]:
     metrics = {name: _linearised(rows, name) for name in ("accuracy", "balanced_accuracy")}
     if rows.has_scores:
         metrics |= {name: _linearised(rows, name) for name in ("auc", "log_loss")}
+    if rows.has_scores and rows.task.kind == "binary":
+        metrics["ks"] = _measured(rows, "ks")
+        if rows.reference:
+            metrics["ks"]["change"] = measure("ks_loss", rows).interval(SHOWN_ALPHA).negated()
     if rows.task.positive is not None:
         of_positive = probability_figures(rows, rows.weights > 0)
         if rows.task.kind == "multiclass":
@@ -142,6 +172,14 @@ def _scores_of_labels(rows: Outcomes) -> dict[str, Figure]:
         sampling, rates = Sampling.of(rows), {"recall": "tpr", "precision": "precision"}
         metrics |= {name: rate_figures(rows, sampling, rate)[0] for name, rate in rates.items()}
     return metrics
+
+
+def _swaps(rows: Outcomes) -> dict[str, Any] | None:
+    """The changed decisions of everybody, under the keys that a group has them."""
+    if not rows.reference or rows.task.positive is None:
+        return None
+    everybody = Attribute("everybody", np.zeros(len(rows.weights), np.intp), ("",))
+    return {name: own for name, (own,) in swap_columns(rows, everybody).items()}
 
 
 def _linearised(rows: Outcomes, name: str) -> Figure:
@@ -164,9 +202,11 @@ def _section(rows: Outcomes, attribute: Attribute, min_group_size: float) -> dic
     """One attribute's gaps and groups."""
     judged, reasons = judged_groups(rows, attribute, min_group_size), {}
     names = [name for name in measurable(rows) if "groups" in LIMITS[name].needs]
+    if rows.task.classes and not rows.has_scores:
+        names = [name for name in names if name in GAP_RATES]
     gaps = {name: _measured(rows, name, attribute, judged) for name in names}
     if rows.task.classes:
-        for name in names if rows.reference else ():
+        for name in gaps.keys() & GAP_RATES if rows.reference else ():
             gaps[name]["change"] = gap_change(name, rows, attribute, judged, SHOWN_ALPHA)
         groups = attribute.codes + 1, len(attribute.groups) + 1
         for own in (rows.labelled, rows):
@@ -190,17 +230,11 @@ def _limits(certificate: Certificate) -> list[dict[str, Any]]:
     """The certificate's rows."""
     limits = []
     for row in certificate.findings:
-        constraint, estimate = (
-            Constraint(row.metric, row.limit),
-            Interval(row.value, row.low, row.high),
-        )
+        constraint, estimate = row.constraint, Interval(row.value, row.low, row.high)
         low, high = constraint.span
         limits.append(
             {
-                "metric": row.metric,
-                "attribute": row.attribute,
-                **({"at_least": low} if low > -np.inf else {}),
-                **({"at_most": high} if high < np.inf else {}),
+                **limit_entry(constraint),
                 "estimate": estimate,
                 "met": row.status == "met",
                 "within_noise": any(estimate.low <= end <= estimate.high for end in (low, high))
