@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from graphlib import TopologicalSorter
 
 import pytest
@@ -24,6 +25,12 @@ def test_imports_follow_the_order_of_the_stages(stage):
     later = "|".join(ORDER[ORDER.index(stage) + 1 :]) or "nothing"
     for path in (PACKAGE / stage).rglob("*.py"):
         assert not re.findall(rf"(?:from|import) fairtrim\.(?:{later})\b", path.read_text()), path
+
+
+def test_a_class_name_means_one_thing():
+    texts = (path.read_text() for path in PACKAGE.rglob("*.py"))
+    names = Counter(name for text in texts for name in re.findall(r"(?m)^class ([A-Z]\w*)", text))
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_no_modules_import_each_other_in_a_circle():

@@ -13,7 +13,7 @@ from fairtrim.rows.rows import Rows
 from fairtrim.selection.fairness import search
 from fairtrim.selection.fairness.problem import PruningProblem, read_boundable
 from fairtrim.selection.refitting.leaf_model import LeafModel
-from fairtrim.selection.refitting.nodes import Nodes
+from fairtrim.selection.refitting.nodes import ForestNodes
 from fairtrim.selection.refitting.rate_penalty import RatePenalty
 from fairtrim.selection.refitting.targets import constrained, targets_of
 from tests.forests import biased
@@ -267,12 +267,9 @@ def test_with_one_group_large_enough_the_bound_is_unmet_and_the_other_is_named(f
         )
 
 
-def test_a_refit_says_that_it_is_no_longer_monotonic():
-    with pytest.warns(UserWarning, match="monotonic_cst"):
-        small = fair(
-            fitted(monotonic_cst=[1, 0, 0, 0, 0]), biased(2000, 1), refit_leaves=True, max_rows=1500
-        )
-    assert (small.monotonic_cst, small.pruning_details_["sampled_rows"]) == (None, 1500)
+def test_a_refit_says_how_many_rows_it_sampled():
+    small = fair(fitted(), biased(2000, 1), refit_leaves=True, max_rows=1500)
+    assert small.pruning_details_["sampled_rows"] == 1500
 
 
 def votes_of(forest, X, y, groups):
@@ -282,7 +279,7 @@ def votes_of(forest, X, y, groups):
 
 def test_shrinkage_follows_its_formula(forest):
     X, y, groups = biased(20, 1)
-    nodes, tree = Nodes.of(votes_of(forest, X, y, groups), 1), forest[3]
+    nodes, tree = ForestNodes.of(votes_of(forest, X, y, groups), 1), forest[3]
     value, size = tree.tree_.value[:, 0, 1], tree.tree_.n_node_samples
     for row in X:
         path = tree.decision_path([row]).indices
@@ -297,7 +294,7 @@ def test_the_refits_gradient_is_that_of_its_loss():
     )
     targets, rng = targets_of(problem), np.random.default_rng(0)
     kept = fairtrim.Selection(np.arange(4), weights=np.array([1.0, 2, 3, 4]))
-    model, halves = LeafModel(problem.votes, targets, kept), targets.halves
+    model, halves = LeafModel(problem, targets, kept), targets.halves
     pieces = constrained(problem, halves.rows, halves.divide(targets.weights))
     penalty = RatePenalty(pieces.targets(), pieces.weights, halves.sides, pieces.labels)
     given = halves.divide(targets.gains_with(0)), penalty

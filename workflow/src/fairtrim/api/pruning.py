@@ -1,6 +1,5 @@
 """`prune` and `sweep`."""
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
@@ -11,6 +10,8 @@ from fairtrim.api.arguments import as_seed, check_count, is_out_of_bag
 from fairtrim.api.reading import read_rows
 from fairtrim.api.voting import gather_votes, read_model
 from fairtrim.common.defaults import PYTHON
+from fairtrim.ensemble.contract import breaches
+from fairtrim.ensemble.registry import adapter_of
 from fairtrim.forest.saving import with_threshold
 from fairtrim.forest.sklearn_forest import keep_trees
 from fairtrim.forest.wrappers import rewrap, unwrap
@@ -226,9 +227,10 @@ def sweep(
 def pruned_model(model: Any, selection: Selection, votes: Votes) -> Any:
     """A copy of `model` that predicts as the selection does, and says how it was chosen."""
     forest = keep_trees(unwrap(model).forest, selection.kept.tolist(), selection.node_values(votes))
-    if selection.leaf_values and getattr(forest, "monotonic_cst", None) is not None:
-        warnings.warn("New leaf values do not keep the forest's monotonic_cst.", stacklevel=3)
-        forest.monotonic_cst = None
+    if selection.leaf_values and votes.ordered_leaves:
+        trees = adapter_of(forest).read(forest, None)
+        if broken := breaches(trees.contract, trees.ensemble, trees.inputs.columns):
+            raise ValueError(f"The new leaf values break the forest's monotonic_cst: {broken[0]}.")
     inner = rewrap(model, forest)
     positive = None if votes.positive is None else forest.classes_.tolist()[votes.positive]
     small = with_threshold(inner, votes.threshold, positive)

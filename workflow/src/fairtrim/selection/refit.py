@@ -25,7 +25,7 @@ def refit(problem: PruningProblem, kept: Selection) -> Selection:
     """
     targets = targets_of(problem)
     halves, mean_score = targets.halves, kept_levels(problem)[1] if problem.keeps_levels else None
-    model = LeafModel(problem.votes, targets, kept, mean_score)
+    model = LeafModel(problem, targets, kept, mean_score)
     squares = squared_weights(problem.votes) * (targets.weights / problem.votes.weights) ** 2
     pieces = constrained(
         problem, halves.rows, halves.divide(targets.weights), halves.divide(squares)

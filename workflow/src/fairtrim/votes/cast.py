@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fairtrim.ensemble.leaf_order import ordered_leaves
 from fairtrim.ensemble.registry import adapter_of
 from fairtrim.forest.sklearn_forest import Forest, node_probabilities, trees_of
 from fairtrim.rows.attributes import Attribute
@@ -40,7 +42,15 @@ def cast_votes(
     labels = labels.astype(np.min_scalar_type(len(forest.classes_)))
     task = task or adapter_of(forest).task(forest)
     class_weights = task.costs(labels, weights).tolist() if task.class_weight else None
+    if any(tree.monotonic_cst is not None for tree in trees_of(forest)):
+        fields["ordered_leaves"] = partial(_ordered_leaves, forest)
     return merge_rows(Votes(trees, leaves, labels, weights, class_weights=class_weights, **fields))
+
+
+def _ordered_leaves(forest: Forest, index: int) -> NDArray:
+    tree = trees_of(forest)[index]
+    model = adapter_of(tree).read(tree, None)
+    return ordered_leaves(model.ensemble, model.contract.directions, {})[:, :2]
 
 
 def group_splits(forest: Forest, X: Any, attributes: Sequence[Attribute]) -> NDArray:

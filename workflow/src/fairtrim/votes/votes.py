@@ -62,6 +62,9 @@ class Votes:
         What a refit may use the groups for, unless its own option says otherwise.
     group_splits : array of shape (2, splits), or None
         The trees and the nodes that test a sensitive column or a stand-in for one.
+    ordered_leaves : callable or None
+        Of a monotone forest: gives a tree's pairs of leaves, of shape (pairs, 2). New leaf values
+        must not make the second class more probable in the first leaf than in the second.
 
     Examples
     --------
@@ -95,6 +98,7 @@ class Votes:
     favorable: int | None = None
     group_use: str = "fit"
     group_splits: NDArray | None = None
+    ordered_leaves: Callable[[int], NDArray] | None = None
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:

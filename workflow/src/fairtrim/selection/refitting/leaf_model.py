@@ -4,7 +4,11 @@ A leaf's log-odds are its shrunk starting value plus the offsets on its path. Ea
 fits offsets of its own, so every row can be scored by leaves that did not see it. The forest that
 is returned takes the mean of the two: of their offsets or, to keep a mean score, of their leaves.
 The offsets are large then, and their mean would be less fair than either half.
+
+In a monotone forest, the log-odds are put in order before any use, in the fit too.
 """
+
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +18,11 @@ from scipy.special import expit, logit
 
 from fairtrim.bounds.meet import remembering
 from fairtrim.bounds.search import Margins
+from fairtrim.selection.fairness.problem import PruningProblem
+from fairtrim.selection.refitting.monotone import LeafOrder
 from fairtrim.selection.refitting.rate_penalty import RatePenalty
 from fairtrim.selection.refitting.targets import RefitTargets
 from fairtrim.selection.result import Selection
-from fairtrim.votes.votes import Votes
 
 #: Of the score's offsets and of the heads', over the number of trees. Both are flat.
 RIDGE, HEAD_RIDGE = 0.4, 0.4
@@ -39,10 +44,14 @@ class LeafModel:
     """
 
     def __init__(
-        self, votes: Votes, targets: RefitTargets, kept: Selection, mean_score: float | None = None
+        self,
+        problem: PruningProblem,
+        targets: RefitTargets,
+        kept: Selection,
+        mean_score: float | None = None,
     ) -> None:
         """`mean_score` is the mean probability to keep, if one is to be kept."""
-        halves = targets.halves
+        votes, halves = problem.votes, targets.halves
         self.targets, self.halves, self.k = targets, halves, len(kept.kept)
         starts = targets.nodes.starts
         self.spans = [np.arange(starts[tree], starts[tree + 1]) for tree in kept.kept]
@@ -50,8 +59,12 @@ class LeafModel:
         self.free = every[targets.anchors[every] == every]
 
         reached = (votes.leaves[kept.kept][:, halves.rows] + starts[kept.kept, None]).T
-        is_reached = np.bincount(reached.ravel("K")) > 0
-        leaves, columns = np.flatnonzero(is_reached), (is_reached.cumsum() - 1)[reached]
+        if len(pairs := _ordered_leaves(problem, targets, kept)):
+            reached = targets.tops[reached]
+        is_used = np.bincount(np.append(reached.ravel("K"), pairs)) > 0
+        leaves, numbers = np.flatnonzero(is_used), is_used.cumsum() - 1
+        self.leaves, columns, pairs = leaves, numbers[reached], numbers[pairs]
+        self.order = LeafOrder(np.vstack([pairs, pairs + len(leaves)]), 2 * len(leaves))
         weights = np.ones(self.k) if kept.weights is None else kept.weights
         #: From the leaves to each piece's score, by its own half's leaves and by the other's.
         self.own, self.other = (
@@ -99,7 +112,7 @@ class LeafModel:
         """The objective of `fit_score` and its gradient."""
         threshold, ridge = self.targets.threshold, RIDGE / self.k
         softness = SOFTNESS * 4 * threshold * (1 - threshold)
-        leaves = self._leaves(offsets)
+        leaves, order = self._leaves(offsets)
         scores = self.own @ leaves
         decisions, miss = _logistic((scores - threshold) / softness), scores - self.soft_labels
         value, pushes = penalty.at(decisions)
@@ -112,7 +125,7 @@ class LeafModel:
             excess = np.average(scores, weights=self.weights) - self.mean_score
             value += MEAN_STIFFNESS * self.weights.sum() * excess**2
             along += 2 * MEAN_STIFFNESS * excess * self.weights
-        gradient = self._to_nodes(self._from_own @ along * leaves * (1 - leaves))
+        gradient = self._to_nodes(self._from_own @ along * leaves * (1 - leaves) @ order)
         return value, gradient + 2 * ridge * offsets
 
     def fit_heads(self, score: NDArray, wanted: NDArray) -> tuple[NDArray, NDArray]:
@@ -120,7 +133,7 @@ class LeafModel:
 
         This is ridge regression on the pieces near the threshold, by conjugate gradients.
         """
-        leaves, ridge = self._leaves(score), HEAD_RIDGE / self.k
+        (leaves, order), ridge = self._leaves(score), HEAD_RIDGE / self.k
         slopes = (leaves * (1 - leaves))[:, None]
         near = self.targets.nearness(self.own @ leaves)[:, None]
         held = near + (0 if self.mean_score is None else HOLDING_STILL)
@@ -128,10 +141,10 @@ class LeafModel:
         unit = self.targets.threshold * (1 - self.targets.threshold)
 
         def forth(offsets: NDArray, mean: csr_array = self.own) -> NDArray:
-            return mean @ (slopes * (self.paths @ offsets)[self.anchors])
+            return mean @ (slopes * (order @ (self.paths @ offsets)[self.anchors]))
 
         def back(values: NDArray) -> NDArray:
-            return self._to_nodes(slopes * (self._from_own @ (weights * values)))
+            return self._to_nodes(order.T @ (slopes * (self._from_own @ (weights * values))))
 
         diagonal = self._to_nodes(slopes**2 * (self._from_own @ weights)) / self.k + ridge
         residual = back(unit * wanted)
@@ -158,9 +171,10 @@ class LeafModel:
         moves = (self.paths @ heads)[self.anchors]
 
         def at(multipliers: NDArray) -> tuple[NDArray, NDArray]:
-            leaves = _logistic(start + moves @ multipliers)
+            order = self.order.at(log_odds := start + moves @ multipliers)
+            leaves = _logistic(order @ log_odds)
             scores = (trees @ leaves).clip(1e-9, 1 - 1e-9)
-            along = trees @ (moves * (leaves * (1 - leaves))[:, None])
+            along = trees @ (order @ moves * (leaves * (1 - leaves))[:, None])
             margins = logit(scores) - logit(self.targets.threshold)
             return margins, along / (scores * (1 - scores))[:, None]
 
@@ -169,16 +183,32 @@ class LeafModel:
     def node_probabilities(self, offsets: NDArray) -> list[NDArray]:
         """The probability of the positive class at every node of each kept tree."""
         offsets = _merged(offsets) if self.mean_score is None else offsets
-        targets, summed = self.targets, (self.paths @ offsets).reshape(2, -1)
-        anchors = (np.searchsorted(self.free, targets.anchors[span]) for span in self.spans)
-        pairs = zip(self.spans, anchors, strict=True)
-        return [expit(targets.start[span] + summed[:, own]).mean(0) for span, own in pairs]
+        targets, every = self.targets, np.concatenate(self.spans)
+        summed = (self.paths @ offsets).reshape(2, -1)
+        table = np.zeros((2, len(targets.start)))
+        anchors = np.searchsorted(self.free, targets.anchors[every])
+        table[:, every] = targets.start[every] + summed[:, anchors]
+        log_odds = table[:, self.leaves].ravel()
+        table[:, self.leaves] = (self.order.at(log_odds) @ log_odds).reshape(2, -1)
+        return [expit(table[:, targets.tops[span]]).mean(0) for span in self.spans]
 
-    def _leaves(self, offsets: NDArray) -> NDArray:
-        return _logistic(self.start + (self.paths @ offsets)[self.anchors])
+    def _leaves(self, offsets: NDArray) -> tuple[NDArray, csr_array]:
+        """Their probabilities, and the matrix that put their log-odds in order."""
+        order = self.order.at(log_odds := self.start + (self.paths @ offsets)[self.anchors])
+        return _logistic(order @ log_odds), order
 
     def _to_nodes(self, at_leaves: NDArray) -> NDArray:
         return self._from_paths @ (self._at_anchors @ at_leaves)
+
+
+def _ordered_leaves(problem: PruningProblem, targets: RefitTargets, kept: Selection) -> NDArray:
+    """Pairs of the kept trees' nodes, of which the first must not have the higher probability."""
+    votes, found = problem.votes, [np.zeros((0, 2), int)]
+    if votes.ordered_leaves:
+        for tree in kept.kept.tolist():
+            pairs = votes.shared(("ordered leaves", tree), partial(votes.ordered_leaves, tree))
+            found.append(targets.tops[pairs + targets.nodes.starts[tree]])
+    return np.vstack(found)[:, :: 1 if problem.positive else -1]
 
 
 def _merged(offsets: NDArray) -> NDArray:

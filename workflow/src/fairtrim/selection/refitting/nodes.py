@@ -9,7 +9,7 @@ from fairtrim.votes.votes import Votes
 
 
 @dataclass(frozen=True)
-class Nodes:
+class ForestNodes:
     """Tree m's nodes are numbered from `starts[m]`, its root."""
 
     starts: NDArray
@@ -19,7 +19,7 @@ class Nodes:
     probabilities: NDArray
 
     @classmethod
-    def of(cls, votes: Votes, positive: int) -> "Nodes":
+    def of(cls, votes: Votes, positive: int) -> "ForestNodes":
         starts = np.cumsum([0, *(len(tree.left) for tree in votes.trees)])
         shift = np.repeat(starts[:-1], np.diff(starts))
         left = np.concatenate([tree.left for tree in votes.trees])

@@ -11,7 +11,7 @@ from fairtrim.bounds.meet import meet_bounds
 from fairtrim.bounds.problem import ConstrainedProblem
 from fairtrim.selection.fairness.halves import Halves
 from fairtrim.selection.fairness.problem import PruningProblem
-from fairtrim.selection.refitting.nodes import Nodes
+from fairtrim.selection.refitting.nodes import ForestNodes
 from fairtrim.votes.votes import ratio
 
 #: Training rows at which a split keeps half of its step. It is flat.
@@ -34,9 +34,10 @@ class RefitTargets:
     """A refit's inputs. Scores are on the scale of the result, on which `threshold` divides."""
 
     halves: Halves
-    nodes: Nodes
+    nodes: ForestNodes
     start: NDArray  #: each node's log-odds before the refit
     anchors: NDArray  #: the node whose offsets each node shares
+    tops: NDArray  #: the node whose value each node takes: itself, unless it would read the group
     threshold: float
     weights: NDArray  #: in rows: a typical row counts 1, however the user's weights are scaled
     chance: NDArray  #: the probability that each row's label is positive
@@ -92,7 +93,7 @@ def targets_of(problem: PruningProblem) -> RefitTargets:
 def _targets(problem: PruningProblem) -> RefitTargets:
     """Shrink the trees, average them all, and calibrate that average for each group."""
     votes = problem.votes
-    nodes = Nodes.of(votes, problem.positive)
+    nodes = ForestNodes.of(votes, problem.positive)
     shrunk = nodes.shrunk(SHRINKAGE).clip(0.005, 0.995)
     opinion = np.zeros(votes.n_rows)
     for start, leaves in zip(nodes.starts, votes.leaves, strict=False):
@@ -124,13 +125,13 @@ def _targets(problem: PruningProblem) -> RefitTargets:
     score = scored(chance)[0]
     shift = np.median(logit(score.clip(1e-4, 1 - 1e-4)) - logit(opinion))
     stake = costs * odds @ shares / odds.prod()
-    start, anchors = logit(shrunk) + shift, nodes.anchors(least_size)
+    tops = np.arange(len(shrunk))
     if problem.group_use == "fit" and votes.group_splits is not None:
         tops = nodes.tops(votes.group_splits)  # all leaves below such a split become alike
-        start, anchors = start[tops], anchors[tops]
+    per_node = (logit(shrunk) + shift)[tops], nodes.anchors(least_size)[tops], tops
     per_row = weights, chance, score, *scored(label)
     targets = RefitTargets(
-        Halves.of(votes), nodes, start, anchors, threshold, *per_row, stake, np.zeros(votes.n_rows)
+        Halves.of(votes), nodes, *per_node, threshold, *per_row, stake, np.zeros(votes.n_rows)
     )
     return _with_shifts(problem, targets) if problem.constraints else targets
 
