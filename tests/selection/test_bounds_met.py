@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 import fairtrim
 from fairtrim.bounds import meet
 from tests.benchmarks.bounds_met import PARITY, RATIO, people, trials
+from tests.people import households, ratio
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairtrim.UnmetBoundsWarning")
 EQUAL, SKEWED = (0.5, 0.5), (0.95, 0.05)
@@ -88,3 +89,25 @@ def test_trees_that_were_only_chosen_need_a_certificate_of_their_own():
         statuses.add((small.pruning_status_, own.status))
     assert {("bounds_met", "met"), ("bounds_unmet", "inconclusive")} <= statuses
     assert ("bounds_met", "inconclusive") not in statuses
+
+
+def test_the_returned_forest_earns_the_certificate_and_not_only_its_halves():
+    """The mean of two noisy halves is sharper than either, and so has the lower ratio."""
+    numbers, limit = ["hours", "school", "trade", "male"], {"adverse_impact_ratio": 0.6}
+    X, y, _ = households(3000, 0)
+    forest = RandomForestClassifier(12, max_depth=7, random_state=0).fit(X[numbers], y)
+    for seed in (1, 8, 15):
+        X, y, male = households(6000, seed)
+        given = {"sensitive_features": male, "constraints": limit, "favorable_label": 1}
+        small = fairtrim.prune(
+            forest,
+            X[numbers],
+            y,
+            method="fair",
+            n_trees=4,
+            refit_leaves=True,
+            group_use="predict",
+            **given,
+        )
+        assert small.pruning_status_ == "bounds_met"
+        assert ratio(small.predict(X[numbers]), male) > 0.645  # 1.64 standard errors inside

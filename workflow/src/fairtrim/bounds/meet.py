@@ -202,7 +202,7 @@ def steer_cross_fitted(
 
     `held_out` scores each row by a model that did not see it, and `in_sample` by the final model.
     The parameters keep the constraints on average, and in sample. They go further inside if that
-    makes `is_certified` true of the held-out decisions, for a little more loss. With them comes
+    makes `is_certified` true of both models' decisions, for a little more loss. With them comes
     whether the constraints are within reach.
     """
     average, reached = steer(problem, loss, held_out, n_parameters, final=in_sample)
@@ -210,7 +210,7 @@ def steer_cross_fitted(
         return average, False
     moved, before = held_out(average)[0], held_out(0 * average)[0]
     constraints, lead = problem.to_keep(before), _lead_band(loss, before, FULL.lead)
-    kept = _kept_rate(problem, in_sample)
+    kept, both = _kept_rate(problem, in_sample), (held_out, in_sample)
     most_loss = loss.value(held_out(average)[0]) + MOST_FOR_A_CERTIFICATE
 
     def inside(distance: float, factor: float = 1) -> list[Band]:
@@ -218,33 +218,24 @@ def steer_cross_fitted(
         pairs = zip(constraints, prices, strict=True)
         return [b for c, price in pairs for b in bands_inside(c, moved, distance, factor * price)]
 
-    def holds_in_sample(at: NDArray) -> bool:
-        return _within(inside(0), in_sample(at)[0])
-
-    def also_in_sample(at: NDArray, distance: float) -> NDArray:
-        aimed = ExactPenalty(held_out, [*inside(distance), lead])
-        for own_distance in IN_SAMPLE_DISTANCES:
-            if not holds_in_sample(at):  # at twice the price, since a user can check it
-                own = ExactPenalty(in_sample, inside(own_distance, 2))
-                at = search(loss, [aimed, own, *kept], at)
-        return at
-
     def is_cheap(at: NDArray) -> bool:
         return loss.value(held_out(at)[0]) <= most_loss
 
     def earns_it(at: NDArray) -> bool:
-        return is_cheap(at) and holds_in_sample(at) and is_certified(held_out(at)[0] >= 0)
+        return is_cheap(at) and all(is_certified(each(at)[0] >= 0) for each in both)
 
     if earns_it(average):
         return average, True
     if all(can_be_certified(each, moved) for each in constraints):
         for distance in CERTIFYING_DISTANCES:
-            found = search(
-                loss, [ExactPenalty(held_out, [*inside(distance), lead]), *kept], average
-            )
-            if earns_it(found := also_in_sample(found, distance)):
+            aims = [ExactPenalty(each, [*inside(distance), lead]) for each in both]
+            if earns_it(found := search(loss, [*aims, *kept], average)):
                 return found, True
-    found = also_in_sample(average, AVERAGE_DISTANCE)
+    found, aimed = average, ExactPenalty(held_out, [*inside(AVERAGE_DISTANCE), lead])
+    for distance in IN_SAMPLE_DISTANCES:
+        if not _within(inside(0), in_sample(found)[0]):
+            own = ExactPenalty(in_sample, inside(distance, 2))  # dearer, since a user can check it
+            found = search(loss, [aimed, own, *kept], found)
     return found if is_cheap(found) else average, True
 
 

@@ -120,10 +120,9 @@ def _doubt(
     problem: PruningProblem, found: Selection, selected: NDArray, cross_fit: CrossFit
 ) -> str | None:
     """Why constraints that hold on the pruning rows are not certified, if they are not."""
-    # Each half may choose other trees than all the rows did, and fairer ones by luck. So trees that
-    # were only chosen must earn a certificate of their own too.
-    certificate = None if found.leaf_values else _certificate(problem, selected)
-    if certificate is None or certificate.status == "met":
+    # The halves' models may be fairer than the one that is returned: by the luck of their trees, or
+    # because noisy leaves select the groups more evenly. So it must earn a certificate too.
+    if (certificate := _certificate(problem, selected)).status == "met":
         halves, held_out = cross_fit()
         certificate = _certificate(problem, held_out, halves)
     if certificate.status == "met":
