@@ -16,9 +16,9 @@ from fairtrim.cli.load_model import loaded
 from fairtrim.cli.messages import collecting_warnings, say
 from fairtrim.cli.original import Original
 from fairtrim.cli.roles import Plan
-from fairtrim.cli.settings import dataset_keys, export_options, for_columns, read_limits
+from fairtrim.cli.settings import dataset_keys, export_options, for_columns, pairs, read_limits
 from fairtrim.common.defaults import COMPRESS
-from fairtrim.data.keys import Spec
+from fairtrim.data.keys import Spec, find
 from fairtrim.ensemble.source import read_source
 from fairtrim.explanations.reasons import needed_outcome
 from fairtrim.export.save import SUFFIXES, check_format
@@ -35,7 +35,7 @@ def run(flags: CompressFlags) -> str | None:
     if not (flags.max_nodes or flags.max_bytes or limits):
         raise ValueError(
             "Give a size with --max-nodes or --max-bytes, or a limit such as "
-            "--limit accuracy_loss=0.005."
+            "--limit changed_decisions=0.01."
         )
     check_format(flags.output, (*SUFFIXES, ".skops"))
     (options := export_options(flags)).check(flags.output.suffix)
@@ -47,7 +47,7 @@ def run(flags: CompressFlags) -> str | None:
         warnings.filterwarnings("ignore", ".* too few to certify")  # said below, before the work
         start = _original(flags, spec)
         limits = for_columns(limits, start.facts["sensitive"])
-        check_measurable(limits, start.task)
+        check_measurable(limits, start.task, labels=bool(start.rows["test"].labelled.any()))
         if flags.sensitive and start.task.classes:
             positive_label(start.task.classes, start.task.pos_label)
         if options.reasons or options.phrases:
@@ -71,7 +71,7 @@ def run(flags: CompressFlags) -> str | None:
 def _original(flags: CompressFlags, spec: Spec) -> Original:
     plan = Plan("fit", {"test": ("fit", None if flags.test else COMPRESS.test_size)})
     if flags.model:
-        return loaded(flags, spec, plan, flags.test)
+        return loaded(flags, spec, plan, flags.test, needs_labels=flags.needs_labels)
     read = partial(targets.of_any_kind, positive=spec.get("positive"), kind=flags.task)
     return fitted(flags, spec, plan, read)
 
@@ -84,6 +84,8 @@ def _compressed(flags: CompressFlags, start: Original, limits: list[Constraint])
         rows,
         start.rows["test"],
         [(flags.max_nodes, flags.max_bytes)],
+        follow=flags.follow,
+        **_added_contract(flags, start),
         regrow=flags.regrow,
         attributes=flags.attributes,
         constraints=limits,
@@ -99,6 +101,28 @@ def _compressed(flags: CompressFlags, start: Original, limits: list[Constraint])
         random_state=flags.seed,
     )
     return or_refusal(small)
+
+
+def _added_contract(flags: CompressFlags, start: Original) -> dict[str, Any]:
+    """`monotonic_cst` and `interaction_cst`. Python's directions are those of the second class."""
+    inputs, task = start.facts["inputs"], start.task
+
+    def place(name: str) -> int:
+        return inputs.index(find(name.strip(), inputs, "input of the model"))
+
+    directions = pairs(flags.monotonic, "monotonic")
+    if wrong := [sign for sign in directions.values() if sign not in (1, -1)]:
+        raise ValueError(f"--monotonic takes COLUMN=1 or COLUMN=-1, not {wrong[0]!r}.")
+    way = 1
+    if directions and task.kind == "binary":
+        way = 1 if positive_label(task.classes, task.pos_label) == task.classes[1] else -1
+    groups: Any = flags.interactions or None
+    if groups in (["no_interactions"], ["pairwise"]):
+        groups = groups[0]
+    elif groups:
+        groups = [[place(name) for name in group.split(",")] for group in groups]
+    signs = {place(name): way * sign for name, sign in directions.items()}
+    return {"monotonic_cst": signs or None, "interaction_cst": groups}
 
 
 def _preprocessing(small: Any, path: Path) -> str:

@@ -186,10 +186,14 @@ class ShrinkFlags(ModelFlags):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.target:
+        if not self.target and self.needs_labels:
             raise ValueError("Name the column that holds the true outcome with --target.")
         if self.model and self.forest:
             raise ValueError("--forest sets up a new forest, and --model gives a fitted one.")
+
+    @property
+    def needs_labels(self) -> bool:
+        return True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -256,15 +260,18 @@ class ExportFlags:
 class CompressFlags(ExportFlags, ShrinkFlags, BoosterFlags):
     """Write a model of a few nodes, and a before/after review beside it.
 
-    Give --max-nodes or --max-bytes, or a limit such as accuracy_loss=0.005 to find the smallest
-    model within it.
+    Give --max-nodes or --max-bytes, or a limit such as changed_decisions=0.01 to find the smallest
+    model within it. It follows the original's scores, and keeps its monotone directions.
 
     --model takes a skops or pickle file of any tree ensemble, or a file that XGBoost, LightGBM or
-    CatBoost saved. Without it, a forest is fitted. The review is on --test, or on a third of TABLE.
+    CatBoost saved. Without it, a forest is fitted, which needs --target.
+
+    The review is on --test, or on a third of TABLE.
 
     \b
     Examples:
-      fairtrim compress loans.csv --target repaid --max-nodes 256 --output small.onnx
+      fairtrim compress applicants.csv --model booster.json --max-nodes 256 --output small.sql
+      fairtrim compress loans.csv --target repaid --max-nodes 256 --monotonic debt=-1
       fairtrim compress loans.csv --target repaid --sensitive sex --sensitive race \\
           --attributes each --model booster.json --max-bytes 2048 \\
           --limit adverse_impact_ratio=0.8 --output small.c
@@ -276,6 +283,24 @@ class CompressFlags(ExportFlags, ShrinkFlags, BoosterFlags):
         Path, _flag("FILE", "The model: .c, .sql, .pmml, .onnx, .json or .skops.")
     ] = Path("compressed.skops")
     optimize: Annotated[Text, _flag("NAME", "A gap to make as fair as the limits allow.")] = None
+    follow: Annotated[
+        str, _flag("model|labels", "Fit the original's own scores, or else --target.")
+    ] = "model"
+    monotonic: Annotated[
+        Texts,
+        _flag(
+            "COLUMN=1|-1",
+            "With 1, the prediction or the positive outcome's probability never falls as the "
+            "column rises. With -1 it never rises. Repeatable.",
+        ),
+    ] = None
+    interactions: Annotated[
+        Texts,
+        _flag(
+            "no_interactions|pairwise|A,B",
+            "The columns that may interact. Repeat it for several lists of columns.",
+        ),
+    ] = None
     regrow: Annotated[
         bool, typer.Option(help="Add new splits, or use the model's own splits alone.")
     ] = True
@@ -283,6 +308,10 @@ class CompressFlags(ExportFlags, ShrinkFlags, BoosterFlags):
     sensitive: Annotated[Texts, _SENSITIVE] = None
     confidence: Annotated[Number, _CONFIDENCE] = COMPRESS.confidence
     min_group_size: Annotated[int, _MIN_GROUP_SIZE] = COMPRESS.min_group_size
+
+    @property
+    def needs_labels(self) -> bool:
+        return not self.model or self.follow == "labels"
 
 
 @dataclass(frozen=True, kw_only=True)
