@@ -14,10 +14,10 @@ from fairtrim.forest.sklearn_forest import check_unweighted, find_leaves, out_of
 from fairtrim.forest.wrappers import Unwrapped, unwrap
 from fairtrim.metrics.constraint import Constraint
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.rows.attributes import Attribute, arrange, columns_of, cross
+from fairtrim.rows.attributes import Attribute, columns_of, cross
 from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
-from fairtrim.selection.fairness.problem import BOUNDABLE
+from fairtrim.selection.fairness.problem import BOUNDABLE, attributes_of
 from fairtrim.selection.registry import Method
 from fairtrim.votes.cast import cast_votes, group_splits
 from fairtrim.votes.votes import Votes
@@ -103,7 +103,8 @@ def with_constraints(
         task = Task(tuple(range(votes.n_classes)), votes.positive, favorable_label=votes.favorable)
         squares = votes.weights if votes.squared_weights is None else votes.squared_weights
         outcomes = Outcomes(task, votes.labels, votes.weights, whole, squared_weights=squares)
-        aims = tightened(aims, outcomes, _attributes(votes), votes.min_group_size)
+        attributes = [] if votes.groups is None else attributes_of(votes, votes.groups)
+        aims = tightened(aims, outcomes, attributes, votes.min_group_size)
     plain = {
         each.metric: each.bound for each in aims if each == Constraint(each.metric, each.bound)
     }
@@ -130,12 +131,3 @@ def _with_unknown(column: Attribute) -> Attribute:
     if (column.codes >= 0).all():
         return column
     return Attribute(column.name, column.codes + 1, ("unknown", *column.groups))
-
-
-def _attributes(votes: Votes) -> list[Attribute]:
-    columns = []
-    for name, values in (votes.group_columns or {}).items():
-        groups = tuple(dict.fromkeys(value for value in values if value is not None))
-        numbers = np.array([-1 if value is None else groups.index(value) for value in values])
-        columns.append(Attribute(name, numbers[votes.groups], groups))
-    return arrange(columns, votes.attributes)

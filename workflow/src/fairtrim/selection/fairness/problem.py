@@ -187,16 +187,6 @@ class PruningProblem:
         on_positive, on_negative = self.class_costs[[self.positive, 1 - self.positive]]
         return counts[..., FN].sum(-1) * on_positive + counts[..., FP].sum(-1) * on_negative
 
-    def attributes_on(self, crossed: NDArray) -> list[Attribute]:
-        """The attributes of rows that are in these crossed groups."""
-        votes, columns = self.votes, []
-        for name, values in (votes.group_columns or {"group": votes.group_names}).items():
-            groups = tuple(value for value in dict.fromkeys(values) if value is not None)
-            numbers = {value: number for number, value in enumerate(groups)}
-            codes = np.array([numbers.get(value, -1) for value in values])
-            columns.append(Attribute(name, codes[crossed], groups))
-        return arrange(columns, votes.attributes)
-
     def pairs_on(self, rows: NDArray | slice) -> list[tuple[Constraint, Attribute | None]]:
         """The pairs with a code for each of these rows, and −1 in the groups that are too small."""
 
@@ -214,7 +204,7 @@ class PruningProblem:
         A bound on crossed groups implies the same bound on each column. So where most of a column's
         group lies in crossed groups that are too small to judge, the column is judged too.
         """
-        pairs = pair(self.constraints, self.attributes_on(np.arange(len(self.totals))))
+        pairs = pair(self.constraints, attributes_of(self.votes, np.arange(len(self.totals))))
         sizes = self.totals.sum(1)
         for constraint, attribute in [*pairs]:
             if attribute and attribute.parts and not attribute.named:
@@ -282,3 +272,14 @@ def _resampling(votes: Votes, sizes: NDArray) -> NDArray:
     least = max(_REBALANCED, np.exp(3 * np.sqrt((1 / np.maximum(counts, 1)).sum())))
     is_rebalanced = fitted[rare] < 0.6 and weights[rare] > least * weights[1 - rare]
     return weights if is_rebalanced else np.ones(2)
+
+
+def attributes_of(votes: Votes, crossed: NDArray) -> list[Attribute]:
+    """The attributes of rows that are in these crossed groups."""
+    columns = []
+    for name, values in (votes.group_columns or {"group": votes.group_names}).items():
+        groups = tuple(value for value in dict.fromkeys(values) if value is not None)
+        numbers = {value: number for number, value in enumerate(groups)}
+        codes = np.array([numbers.get(value, -1) for value in values])
+        columns.append(Attribute(name, codes[crossed], groups))
+    return arrange(columns, votes.attributes)

@@ -22,7 +22,7 @@ from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.rows.attributes import Attribute
 from fairtrim.rows.task import Task
 from fairtrim.selection.fairness.halves import Halves, squared_weights
-from fairtrim.selection.fairness.problem import BOUNDABLE, PruningProblem
+from fairtrim.selection.fairness.problem import BOUNDABLE, PruningProblem, attributes_of
 from fairtrim.selection.result import Selection, UnmetBoundsWarning
 from fairtrim.votes.training_rows import recalls_labels
 
@@ -181,7 +181,7 @@ def _certificate(
     return certify_outcomes(
         _outcomes(problem, selected, halves),
         problem.constraints,
-        problem.attributes_on(problem.groups[halves.rows if halves else slice(None)]),
+        attributes_of(problem.votes, problem.groups[halves.rows if halves else slice(None)]),
         confidence=CONFIDENCE,
         min_group_size=problem.votes.min_group_size,
         tuned=True,
