@@ -61,7 +61,8 @@ def test_a_floor_on_each_attribute_is_certified_and_true(model):
 
 def test_a_bound_of_its_own_for_each_attribute(model):
     bounds = [Constraint(PARITY, 0.02, "sex"), Constraint(PARITY, 0.1, "age")]
-    said = compress(model, constraints=bounds, confidence=None, attributes="crossed").predict(X_NEW)
+    options = {"confidence": None, "attributes": "crossed", "group_use": "predict"}
+    said = compress(model, constraints=bounds, **options).predict(X_NEW)
     assert np.ptp(rates(said, GROUPS_NEW.sex)) < 0.035
     assert 0.05 < np.ptp(rates(said, GROUPS_NEW.age)) < 0.115
 
@@ -186,7 +187,7 @@ def test_the_gap_of_one_class_among_three():
     large = LGBMClassifier(n_estimators=20, verbose=-1).fit(X, grade)
     small = fairtrim.compress(
         large, X, grade, max_nodes=100, sensitive_features=GROUPS.sex, pos_label=2,
-        constraints={PARITY: 0.02}, confidence=None,
+        constraints={PARITY: 0.02}, confidence=None, group_use="predict",
     )  # fmt: skip
     before, after = (np.ptp(rates(m.predict(X_NEW) == 2, GROUPS_NEW.sex)) for m in (large, small))
     assert after < 0.035 < before / 3

@@ -138,7 +138,7 @@ def test_the_candidates_of_optimize_are_kept_and_drawn_against_the_gap():
     )  # fmt: skip
     found = fairtrim.review(small, X, Y, sensitive_features=SEX, original=FOREST)
     assert set(small.candidates_[RATIO].map("{:.3f}".format)) <= set(words(found).split())
-    assert 'alt="Accuracy against adverse impact ratio"' in found.text(".html")
+    assert 'alt="Accuracy against adverse impact ratio at same rate"' in found.text(".html")
     assert found.status is None and small.certificate_.verdict in repr(found)
 
 

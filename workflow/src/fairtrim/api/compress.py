@@ -38,6 +38,7 @@ def compress(
     constraints: Any = None,
     confidence: float | None = COMPRESS.confidence,
     optimize: str | None = None,
+    group_use: Literal["choose", "fit", "predict"] | str = "fit",
     select_top: float | None = None,
     X_test: Any = None,
     y_test: Any = None,
@@ -94,6 +95,11 @@ def compress(
         Of the certificate. None aims to meet the limits on average, and judges by the estimates.
     optimize : str, optional
         A gap to close as far as the limits on the scores allow.
+    group_use : {"fit", "choose", "predict"}
+        What the groups may be used for. "fit" sets the leaves with them, and "choose" only chooses
+        among models that were fitted without them. Either way the result depends on a sensitive
+        column, or on a stand-in for one, no more than `model` does, and keeps its selection rate
+        and mean score. With "predict" it may decide by the group, and keeps neither.
     select_top : float, optional
         Set the threshold so that this share of the rows is selected.
     X_test, y_test, sensitive_features_test, sample_weight_test, units_test : optional
@@ -155,6 +161,7 @@ def compress(
         constraints=constraints,
         confidence=confidence,
         optimize=optimize,
+        group_use=group_use,
         select_top=select_top,
         test_size=test_size,
         pos_label=pos_label,

@@ -63,6 +63,7 @@ class Compressed(Stored, Explaining, MetaEstimatorMixin, BaseEstimator):
         constraints: Any = None,
         confidence: float | None = COMPRESS.confidence,
         optimize: str | None = None,
+        group_use: str = "fit",
         select_top: float | None = None,
         test_size: float = COMPRESS.test_size,
         pos_label: Any = None,
@@ -84,6 +85,7 @@ class Compressed(Stored, Explaining, MetaEstimatorMixin, BaseEstimator):
         self.constraints = constraints
         self.confidence = confidence
         self.optimize = optimize
+        self.group_use = group_use
         self.select_top = select_top
         self.test_size = test_size
         self.pos_label = pos_label
@@ -216,6 +218,16 @@ class Compressed(Stored, Explaining, MetaEstimatorMixin, BaseEstimator):
         )
         return {keys[column]: direction for column, direction in directions.items()}
 
+    @property
+    def group_use_(self) -> str | None:
+        """What the groups were used for: "choose", "fit" or "predict". None if for nothing."""
+        return self.tree_model_.group_use or ("predict" if self.uses_groups_ else None)
+
+    @property
+    def choice_(self) -> str | None:
+        """Why this model was chosen among the `candidates_`. None without constraints."""
+        return (self.tree_model_.search or {}).get("reason")
+
     def _adopt(self, result: Any) -> Self:
         self._hold(result.model, result.uses_groups)
         self.certificate_, self.candidates_ = result.certificate, result.table
@@ -224,9 +236,10 @@ class Compressed(Stored, Explaining, MetaEstimatorMixin, BaseEstimator):
 
     def _hold(self, model: TreeModel, uses_groups: bool) -> None:
         inputs, ensemble = model.inputs, model.ensemble
-        self.tree_model_, self.uses_groups_ = model, uses_groups
+        self.tree_model_, self.uses_groups_ = model, uses_groups or bool(model.group_use)
         self.n_nodes_, self.n_bytes_ = ensemble.n_nodes, ensemble.n_bytes
-        self.certificate_ = self.candidates_ = self.candidate_models_ = None
+        self.certificate_ = self.candidate_models_ = None
+        self.candidates_ = model.search and pd.DataFrame(model.search["candidates"])
         self.was_fitted_on_rows_ = False
         used = np.unique(ensemble.feature[ensemble.feature >= 0])
         self.used_features_ = _keys(inputs)[used]
@@ -260,7 +273,8 @@ class Compressed(Stored, Explaining, MetaEstimatorMixin, BaseEstimator):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"follow": "labels"} | state)  # as it was before there was a choice
+        earlier = {"follow": "labels", "group_use": "predict"}  # before there was a choice
+        super().__setstate__(earlier | state)
         if state.get("candidates_") is not None:
             self.candidates_ = pd.DataFrame(state["candidates_"])
 
@@ -280,7 +294,7 @@ class CompressedClassifier(ClassifierMixin, Compressed):
         ``HistGradientBoostingClassifier()``.
     max_nodes, max_bytes, follow, monotonic_cst, interaction_cst, regrow
         As for `fairtrim.compress`.
-    attributes, constraints, confidence, optimize, select_top
+    attributes, constraints, confidence, optimize, group_use, select_top
         As for `fairtrim.compress`.
     test_size, pos_label, favorable_label, decision_threshold, min_group_size, max_rows, progress
         As for `fairtrim.compress`.
@@ -300,7 +314,13 @@ class CompressedClassifier(ClassifierMixin, Compressed):
     certificate_ : Certificate or None
         None without constraints.
     candidates_ : pandas.DataFrame
-        The models that were tried, with their scores on the test rows if there were any.
+        The models that were tried, with their scores on the test rows if there were any. With
+        limits, also how each was `fitted`, a `remark`, and its gaps `_at_same_rate` as the
+        original's. With ``group_use="choose"`` the figures are those of the training rows.
+    choice_ : str or None
+        Why this model was chosen among them. None without constraints.
+    group_use_ : str or None
+        `group_use`, if a limit compared groups.
     uses_groups_ : bool
         Whether the groups were used in fitting. They are never needed to predict.
     was_fitted_on_rows_ : bool

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ import pandas as pd
 from fairtrim.api.arguments import as_seed, check_count
 from fairtrim.api.judging import Judge
 from fairtrim.common.defaults import COMPRESS
-from fairtrim.compression.candidates import Candidates, fit_candidates
+from fairtrim.compression.candidates import Candidate, Candidates, fit_candidates
+from fairtrim.compression.record import NONE_FAIRER, none_fairer
 from fairtrim.compression.settings import Settings
 from fairtrim.ensemble.source import Source
 from fairtrim.ensemble.tree_model import TreeModel
@@ -60,6 +62,7 @@ def settings_of(params: Any, task: Task, sizes: Sequence[Size]) -> Settings:
         params.follow,
         params.monotonic_cst,
         params.interaction_cst,
+        params.group_use,
     )
     for size in sizes:
         settings.budget(*size)
@@ -113,21 +116,57 @@ def check_classes(rows: Rows) -> None:
 
 
 def _result(found: Candidates, judge: Judge | None, settings: Settings, seen: bool) -> Result:
-    chosen, certificate = found.sequence[0], None
+    sequence, every = [each.model for each in found.sequence], [*found.others, *found.sequence]
+    chosen, certificate, reason, remarks = sequence[0], None, found.reason, {}
     if judge and settings.constraints:
-        chosen, certificate = judge.choose(found.sequence)
+        chosen, certificate, n_passed = judge.choose(sequence)
+        remarks = _remarks(sequence, n_passed or certificate.status == "met")
+        reason = reason or _reason(sequence, chosen, certificate, settings)
+        if reason.startswith(NONE_FAIRER):
+            certificate.warnings.append(reason)
         for warning in certificate.warnings:
             warnings.warn(warning, stacklevel=2)
         if certificate.status != "met":
             warnings.warn(certificate.verdict, UnmetBoundsWarning, stacklevel=2)
-    models = [*found.others, *found.sequence]
-    table = pd.DataFrame(
-        {
-            "n_nodes": model.ensemble.n_nodes,
-            "n_bytes": model.ensemble.n_bytes,
-            **(judge.estimates(model) if judge else {}),
-            "chosen": model is chosen,
-        }
-        for model in models
-    )
+
+    def row(each: Candidate) -> dict[str, Any]:
+        model, figures = each.model, each.record
+        if figures is None:
+            figures = judge.estimates(model) if judge else {}
+            figures = figures | {"remark": remarks.get(model, "is shown for comparison")}
+        sizes = {"n_nodes": model.ensemble.n_nodes, "n_bytes": model.ensemble.n_bytes}
+        own = sizes | figures | {"fitted": each.fitted, "chosen": model is chosen}
+        return own if remarks else {k: v for k, v in own.items() if k not in ("remark", "fitted")}
+
+    models, table = [each.model for each in every], pd.DataFrame(map(row, every))
+    if reason:
+        finite = table.replace([np.inf, -np.inf], np.nan)
+        candidates = finite.astype(object).where(finite.notna(), None).to_dict("records")
+        where = "training" if found.reason else "test"
+        chosen = replace(chosen, search={"reason": reason, "rows": where, "candidates": candidates})
     return Result(chosen, certificate, models, table, settings.uses_groups, seen)
+
+
+def _remarks(sequence: Sequence[TreeModel], n_passed: int) -> dict[TreeModel, str]:
+    """What the test rows showed of each model. The tests end at the first failure."""
+    words = [*["is shown within the limits"] * n_passed, "is not shown within the limits"]
+    return dict(zip(sequence, chain(words, repeat("was not tested")), strict=False))
+
+
+def _reason(
+    sequence: Sequence[TreeModel], chosen: TreeModel, certificate: Certificate, settings: Settings
+) -> str:
+    """Why a model of the sequence was chosen on the test rows."""
+    if certificate.status != "met":
+        which = "the only one that was aimed at them" if len(sequence) == 1 else "the likeliest to"
+        return f"No model was shown to meet the limits. This one is {which}."
+    if settings.optimize and chosen is sequence[0]:
+        return none_fairer(len(sequence))
+    if len(sequence) == 1:
+        return "This one model was tested, and it meets the limits."
+    best = "the smallest" if chosen.ensemble.n_nodes < sequence[0].ensemble.n_nodes / 1.2 else ""
+    best = "the fairest" if settings.optimize else best or "the least changed"
+    return (
+        f"{len(sequence)} models were tested in an order that was fixed beforehand, until one "
+        f"failed. This is {best} of those that met the limits."
+    )

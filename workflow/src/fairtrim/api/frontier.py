@@ -14,7 +14,9 @@ from fairtrim.api.frontier_result import Frontier, ScoredRows, watched
 from fairtrim.api.predictions import decided
 from fairtrim.api.pruning import Pruners
 from fairtrim.api.reading import divided, read_rows, read_test_rows
+from fairtrim.bounds.group_use import check_group_use
 from fairtrim.common.defaults import FRONTIER
+from fairtrim.common.messages import listed
 from fairtrim.ensemble.wrappers import task_of
 from fairtrim.forest.saving import with_threshold
 from fairtrim.metrics.candidate_scores import candidate_scores
@@ -47,6 +49,7 @@ def frontier(
     follow: str = "model",
     monotonic_cst: Any = None,
     interaction_cst: Any = None,
+    group_use: str = "fit",
     sample_weight: Any = None,
     units: Any = None,
     test_size: float = FRONTIER.test_size,
@@ -86,6 +89,9 @@ def frontier(
         The compressed sizes, in one of the two units. By default 32, 64, ... 1,024 nodes.
     follow, monotonic_cst, interaction_cst
         As in `compress`. Pruning cannot keep the last two, so they leave only compression.
+    group_use : {"fit", "choose", "predict"}
+        As in `compress`, and also for a refit of the leaves. "choose" rules out such a refit. With
+        a limit on a gap, the table's column `group_use` says which applied to each model.
     test_size : float
         The share of each label and group that is set aside for the scores.
     X_test, y_test, sensitive_features_test, sample_weight_test, units_test : optional
@@ -157,6 +163,7 @@ def frontier(
         max_rows=max_rows,
         seed=seed,
         select_top=select_top,
+        group_use=group_use,
         following={
             "follow": follow,
             "monotonic_cst": monotonic_cst,
@@ -183,6 +190,7 @@ def explore(
     budgets: Sequence[Budget] = (),
     attributes: str = FRONTIER.attributes,
     select_top: float | None = None,
+    group_use: str = "fit",
     following: Mapping[str, Any] | None = None,
     to_certify: bool = True,
     progress: Callable[[list[Any]], Iterable[Any]] = iter,
@@ -192,17 +200,20 @@ def explore(
     `to_certify` says whether the limits will be judged at a confidence, and not by their estimates.
     `following` has the arguments that every compression gets, unless its own options differ.
     """
+    check_group_use(group_use)
     if task.kind == "multiclass":
         positive_label(task.classes, task.pos_label)
     check_measurable(constraints, task, labels=bool(test.labelled.any()))
     limited = [attribute.whole for _, attribute in pair(constraints, test.attributes) if attribute]
     bounds = by_column(constraints)
     obstacle = why_not_pruned(rows, following or {})
-    pruners, compressors = divide_methods(methods, model, constraints, bool(budgets), obstacle)
+    pruners, compressors = divide_methods(
+        methods, model, constraints, bool(budgets), obstacle, may_refit=group_use != "choose"
+    )
     if hasattr(model, "predict_proba"):
         model = with_threshold(model, task.threshold, task.pos_label)
 
-    settings = attributes, min_group_size, max_rows, seed, select_top
+    settings = attributes, min_group_size, max_rows, seed, select_top, group_use
     made = FrontierCandidates(model, task, rows, test, constraints, *settings)
     if pruners is not None:
         made.prune(pruners, n_trees, to_certify, progress)
@@ -220,6 +231,8 @@ def explore(
         ]
     scores = [candidate_scores(o, test.attributes, constraints, min_group_size) for o in outcomes]
     facts = pd.DataFrame(made.records)
+    if facts["group_use"].isna().all():
+        del facts["group_use"]
     first = [name for name in facts if name.startswith(("method", "n_", "budget"))]
     table = pd.concat([facts[first], pd.DataFrame(scores), facts.drop(columns=first)], axis=1)
     costs = table[[size, *watched(table, bounds)]].dropna(axis=1, how="all")
@@ -243,6 +256,8 @@ def explore(
         for each in dict.fromkeys(limited)
         if (n := np.count_nonzero(each.codes < 0))
     ]
+    if deciding := dict.fromkeys(r["method"] for r in made.records if r["group_use"] == "predict"):
+        notes.append(f"The models of {listed(deciding)} may decide by the group.")
     if constraints and to_certify and (best := found.smallest()) is not None:
         losses = material_losses(outcomes[best.name], constraints)
         notes += [f"The smallest model within the limits is {n[0].lower()}{n[1:]}" for n in losses]

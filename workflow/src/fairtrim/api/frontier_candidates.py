@@ -53,6 +53,7 @@ class FrontierCandidates:
     seed: int
     #: The share of `rows` that each candidate's own threshold is to select.
     select_top: float | None = None
+    group_use: str = "fit"
     #: Each candidate's method, sizes and status.
     records: list[dict[str, Any]] = field(default_factory=list)
     predictions: list[Predictions] = field(default_factory=list)
@@ -82,6 +83,7 @@ class FrontierCandidates:
             max_rows=self.max_rows,
             min_group_size=self.min_group_size,
             attributes=self.attributes,
+            group_use=self.group_use,
         )
         aimed = {
             label: with_constraints(*given, self.constraints, votes, to_certify=to_certify)
@@ -115,6 +117,7 @@ class FrontierCandidates:
                 "status": selection.status,
                 "kept_indices": selection.kept,
                 "uses_groups": selection.uses_groups,
+                "group_use": selection.details.get("group_use"),
                 **({"threshold": threshold} if self.select_top else {}),
             }
             for ((label, k), selection), threshold in zip(
@@ -129,9 +132,8 @@ class FrontierCandidates:
         source = read_source(self.original, self.rows.table)
         if not self.records:
             sizes = {"n_trees": source.n_trees, "n_nodes": source.n_nodes}
-            self._add(
-                self.original, self.task, method=BASE, **sizes, status="unpruned", uses_groups=False
-            )
+            facts = {"status": "unpruned", "uses_groups": False, "group_use": None}
+            self._add(self.original, self.task, method=BASE, **sizes, **facts)
         budgets, task = budgets or _USUAL_BUDGETS, self.task
         amounts = [(b.amount, None) if b.unit == "nodes" else (None, b.amount) for b in budgets]
         confidence = confidence_among(len(self.records) + len(methods) * len(budgets))
@@ -148,6 +150,7 @@ class FrontierCandidates:
                 "max_rows": self.max_rows,
                 "random_state": self.seed,
                 "confidence": confidence,
+                "group_use": self.group_use,
                 **following,
             } | {key: value for key, value in self.methods[label].items() if key != "method"}
             test = self.test if given.get("constraints") else None
@@ -170,6 +173,7 @@ class FrontierCandidates:
                     budget=budget.amount,
                     status="compressed",
                     uses_groups=small.uses_groups_,
+                    group_use=small.group_use_,
                 )
 
     def count_bytes(self) -> None:
@@ -207,6 +211,8 @@ def divide_methods(
     constraints: Sequence[Constraint],
     has_budgets: bool,
     obstacle: str | None,
+    *,
+    may_refit: bool,
 ) -> tuple[Any, Methods]:
     """The pruners as `read_methods` takes them, or None, and the settings of `compress`."""
     if methods is None:
@@ -215,7 +221,9 @@ def divide_methods(
         methods = {name: {} for name in _PRUNERS} | ({COMPRESS: {}} if has_budgets else {})
         if any(each.is_gap for each in constraints):
             refit = {"method": BOUNDING_METHOD, "refit_leaves": True}
-            methods |= {BOUNDING_METHOD: {}, f"{BOUNDING_METHOD}_refit": refit}
+            methods |= {BOUNDING_METHOD: {}} | (
+                {f"{BOUNDING_METHOD}_refit": refit} if may_refit else {}
+            )
     pruners: Any
     if isinstance(methods, Mapping):
         entries = {label: dict(entry or {}) for label, entry in methods.items()}

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
-import numpy as np
 from numpy.typing import NDArray
 
 from fairtrim.api.predictions import top_share
+from fairtrim.compression.record import estimates, gap_gained
 from fairtrim.compression.settings import Settings
 from fairtrim.ensemble.registry import adapter_of
 from fairtrim.ensemble.source import Source
@@ -14,10 +15,7 @@ from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.ensemble.wrappers import unfitted_copy
 from fairtrim.metrics.certificate import Certificate
 from fairtrim.metrics.certification import certify_outcomes
-from fairtrim.metrics.constraint import Constraint, pair
 from fairtrim.metrics.forecast import forecast
-from fairtrim.metrics.intervals import SHOWN_ALPHA
-from fairtrim.metrics.measurement import judged_groups, measure, why_not_on
 from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.rows import Rows
@@ -32,6 +30,8 @@ class Judge:
 
     def __init__(self, source: Source, train: Rows, test: Rows, settings: Settings) -> None:
         self.rows, self.settings = test, settings
+        #: A model's row in the record of the search.
+        self.estimates = cache(self._estimates)
         trees = source.tree_model
         self.matrix = trees.inputs.lean_matrix(test.X, trees.ensemble.precision)
         scores = source.scores(test.X)
@@ -61,11 +61,12 @@ class Judge:
             min_group_size=self.settings.min_group_size,
         )
 
-    def choose(self, models: Sequence[TreeModel]) -> tuple[TreeModel, Certificate]:
-        """The last model before the first failure, or else the first one, and its certificate.
+    def choose(self, models: Sequence[TreeModel]) -> tuple[TreeModel, Certificate, int]:
+        """The last model before the first failure, its certificate, and how many passed.
 
         The order was fixed without these rows, so trying many models costs no confidence. All that
-        pass are certified at once, so to `optimize` the fairest of them is taken.
+        pass are certified at once, so to `optimize` the fairest of them is taken. If none passes it
+        is the first.
         """
         confidence, passed = self.settings.confidence, []
         for model in models if models[1:] else ():
@@ -78,26 +79,12 @@ class Judge:
             passed.append(model)
         chosen = passed[-1] if passed else models[0]
         if passed and (gap := self.settings.optimize):
-            gaps = np.array([self.estimates(model)[gap] for model in passed])
-            fairness = gaps if LIMITS[gap].side == "floor" else -gaps
-            chosen = passed[np.nan_to_num(fairness, nan=-np.inf).argmax()]
-        return chosen, self._certificate(self._outcomes(chosen), confidence)
+            first = self.estimates(passed[0])
+            chosen = max(passed, key=lambda model: gap_gained(gap, first, self.estimates(model)))
+        return chosen, self._certificate(self._outcomes(chosen), confidence), len(passed)
 
-    def estimates(self, model: TreeModel) -> dict[str, float]:
-        """The main scores, and each limited metric for the attribute on which it is worst."""
-        rows, settings = self._outcomes(model), self.settings
-        names = ("accuracy", "auc", "log_loss") if rows.task.classes else ("rmse", "r2")
-        scores = [Constraint(name, 0) for name in names if not why_not_on(name, rows)]
-        found: dict[str, list[float]] = {}
-        asked = [*scores, *settings.constraints, *settings.steered]
-        for constraint, attribute in pair(dict.fromkeys(asked), self.rows.attributes):
-            judged = judged_groups(rows, attribute, settings.min_group_size) if attribute else None
-            value = measure(constraint.metric, rows, attribute, judged).interval(SHOWN_ALPHA).value
-            found.setdefault(constraint.metric, []).append(value)
-        return {
-            name: float((np.min if LIMITS[name].side == "floor" else np.max)(values))
-            for name, values in found.items()
-        }
+    def _estimates(self, model: TreeModel) -> dict[str, float]:
+        return estimates(self._outcomes(model), self.settings, self.rows.attributes)
 
     def _certificate(
         self, rows: Outcomes, confidence: float | None, explain: bool = True

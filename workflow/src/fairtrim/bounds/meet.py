@@ -15,6 +15,7 @@ from fairtrim.bounds.losses import DecisionLoss, Loss, SquaredLoss
 from fairtrim.bounds.problem import ConstrainedProblem
 from fairtrim.bounds.rates import Decision, Rates
 from fairtrim.bounds.search import ExactPenalty, Margins, search
+from fairtrim.bounds.selection_rate import at_rate, cut_for
 from fairtrim.bounds.tightening import (
     AVERAGE_DISTANCE,
     CERTIFYING_DISTANCES,
@@ -46,6 +47,9 @@ COMPROMISE = TradeOff(price=1, lead=0.8)
 OVERALL_PRICE = 30.0
 #: A rate that is kept may move by this share of the rarer outcome's, since rates move in jumps.
 RATE_LEEWAY = 0.005
+#: The same for a small model, in which hundreds of rows may share the score at the cut; and the
+#: price of more. At `OVERALL_PRICE` such ties kept the search from leaving its start.
+TIES_LEEWAY, TIES_PRICE = 0.01, 16.0
 #: A head is used if it follows its target by this many standard errors. Noise does 1 time in 160.
 EVIDENCE = 2.5
 #: The most loss that is given up to show a constraint met, beyond keeping it on average. This is a
@@ -117,7 +121,13 @@ def meet_bounds(
         beyond, slopes = bend(in_full(at))
         return margins + along @ at + beyond / problem.unit, along + slopes[:, used] / scales
 
-    found, reachable = steer(problem, loss, remembering(moved), len(scales), tightness)
+    if (rate := problem.selection_rate) is None:
+        found, reachable = steer(problem, loss, remembering(moved), len(scales), tightness)
+    else:  # the shift follows from the multipliers, and only ties can make it miss the rate
+        held = remembering(lambda at: at_rate(rate, *moved(at), shares))
+        kept = _kept_rate(problem, held, TIES_LEEWAY, TIES_PRICE)
+        found, reachable = steer(problem, loss, held, len(scales), tightness, kept)
+        found[-1] -= cut_for(rate, moved(found)[0], shares)
     return Solution(in_full(found)[:-1], float(in_full(found)[-1]), reachable)
 
 
@@ -144,14 +154,12 @@ def steer(
     margins: Margins,
     n_parameters: int,
     tightness: Tightness = 0.0,
-    final: Margins | None = None,
+    kept: Sequence[ExactPenalty] = (),
 ) -> tuple[NDArray, bool]:
     """The parameters that keep the constraints, and whether they are expected to on new rows.
 
-    The last parameter must shift all margins. `final` are those of the model that is returned, if
-    they differ.
+    The last parameter must shift all margins. `kept` holds the selection rate, if one is set.
     """
-
     start = np.zeros(n_parameters)
     constraints = problem.to_keep(margins(start)[0])
     overall = [
@@ -160,7 +168,6 @@ def steer(
         if not each.given.is_gap
         for band in bands_inside(each, margins(start)[0], overall_backoff(problem), OVERALL_PRICE)
     ]
-    kept = _kept_rate(problem, final or margins)
     fixed = [ExactPenalty(margins, overall), *kept]
     if not all(_within(each.bands, each.margins(start)[0]) for each in fixed):
         shifted = [each._replace(margins=_shift_alone(each.margins, start)) for each in fixed]
@@ -205,12 +212,13 @@ def steer_cross_fitted(
     makes `is_certified` true of both models' decisions, for a little more loss. With them comes
     whether the constraints are within reach.
     """
-    average, reached = steer(problem, loss, held_out, n_parameters, final=in_sample)
+    kept = _kept_rate(problem, in_sample, RATE_LEEWAY, OVERALL_PRICE)
+    average, reached = steer(problem, loss, held_out, n_parameters, kept=kept)
     if not reached:
         return average, False
     moved, before = held_out(average)[0], held_out(0 * average)[0]
     constraints, lead = problem.to_keep(before), _lead_band(loss, before, FULL.lead)
-    kept, both = _kept_rate(problem, in_sample), (held_out, in_sample)
+    both = held_out, in_sample
     most_loss = loss.value(held_out(average)[0]) + MOST_FOR_A_CERTIFICATE
 
     def inside(distance: float, factor: float = 1) -> list[Band]:
@@ -261,14 +269,16 @@ def _shift_alone(margins: Margins, at: NDArray) -> Margins:
     return shifted
 
 
-def _kept_rate(problem: ConstrainedProblem, margins: Margins) -> list[ExactPenalty]:
+def _kept_rate(
+    problem: ConstrainedProblem, margins: Margins, leeway: float, price: float
+) -> list[ExactPenalty]:
     """Holds the selection rate, if the problem sets one: no gap closes by selecting more."""
     if (level := problem.selection_rate) is None:
         return []
     everyone = np.zeros(len(problem.shares), np.intp)
     rates = Rates.of(everyone, problem.shares, problem.squared_shares, Decision())
-    reach = np.array([RATE_LEEWAY * min(level, 1 - level)])
-    return [ExactPenalty(margins, [Band(rates, reach, np.array([OVERALL_PRICE]), level=level)])]
+    reach = np.array([leeway * min(level, 1 - level)])
+    return [ExactPenalty(margins, [Band(rates, reach, np.array([price]), level=level)])]
 
 
 def _lead_band(loss: Loss, before: NDArray, share: float) -> Band:

@@ -14,7 +14,6 @@ from fairtrim.metrics.constraint import Constraint
 from fairtrim.metrics.names import RATIOS
 from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.attributes import Attribute
-from fairtrim.rows.task import Task
 
 #: The label of the rows that a rate counts, where it does not count them all.
 _COUNTED_LABEL = {"tpr": True, "fpr": False}
@@ -216,10 +215,3 @@ class ConstrainedProblem:
         if label is None:
             return codes
         return np.where((self.labels == label) & self.labelled, codes, -1)
-
-
-def favored_sides(task: Task) -> tuple[bool, ...]:
-    """`ConstrainedProblem.favored` for a task whose positive class is the one that is selected."""
-    if task.favorable is None:
-        return True, False
-    return (task.favorable == (1 if task.positive is None else task.positive),)

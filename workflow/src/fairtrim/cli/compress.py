@@ -16,7 +16,14 @@ from fairtrim.cli.load_model import loaded
 from fairtrim.cli.messages import collecting_warnings, say
 from fairtrim.cli.original import Original
 from fairtrim.cli.roles import Plan
-from fairtrim.cli.settings import dataset_keys, export_options, for_columns, pairs, read_limits
+from fairtrim.cli.settings import (
+    dataset_keys,
+    export_options,
+    for_columns,
+    group_use,
+    pairs,
+    read_limits,
+)
 from fairtrim.common.defaults import COMPRESS
 from fairtrim.data.keys import Spec, find
 from fairtrim.ensemble.source import read_source
@@ -29,7 +36,7 @@ from fairtrim.selection.result import UnmetBoundsWarning
 
 def run(flags: CompressFlags) -> str | None:
     """Compress, review and write, and return the status of the limits."""
-    spec, limits = dataset_keys(flags), read_limits(flags)
+    spec, limits, use = dataset_keys(flags), read_limits(flags), group_use(flags)
     if flags.max_nodes and flags.max_bytes:
         raise ValueError("Give one budget: --max-nodes or --max-bytes.")
     if not (flags.max_nodes or flags.max_bytes or limits):
@@ -53,7 +60,7 @@ def run(flags: CompressFlags) -> str | None:
         if options.reasons or options.phrases:
             needed_outcome(start.task)
         notes = too_few_rows(flags, start, limits)
-        small = _compressed(flags, start, limits)
+        small = _compressed(flags, start, limits, use)
     status = review_and_write(
         "compress",
         flags,
@@ -76,7 +83,7 @@ def _original(flags: CompressFlags, spec: Spec) -> Original:
     return fitted(flags, spec, plan, read)
 
 
-def _compressed(flags: CompressFlags, start: Original, limits: list[Constraint]) -> Any:
+def _compressed(flags: CompressFlags, start: Original, limits: list[Constraint], use: str) -> Any:
     rows = start.rows["fit"]
     say(f"Compressing on {len(rows):,} rows")
     (small,) = compressed_models(
@@ -91,6 +98,7 @@ def _compressed(flags: CompressFlags, start: Original, limits: list[Constraint])
         constraints=limits,
         confidence=flags.confidence,
         optimize=flags.optimize,
+        group_use=use,
         select_top=flags.select_top,
         pos_label=start.task.pos_label,
         favorable_label=start.task.favorable_label,

@@ -183,6 +183,14 @@ class ShrinkFlags(ModelFlags):
     forest: Annotated[
         Texts, _flag("KEY=VALUE", "For the forest that is fitted without --model: max_depth=8.")
     ] = None
+    group_use: Annotated[
+        Text,
+        _flag(
+            "choose|fit|predict",
+            "What the groups may be used for in meeting a limit. Only with predict may the model "
+            "decide by them. By default fit, or predict with --sensitive-as-feature.",
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

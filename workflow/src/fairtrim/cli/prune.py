@@ -20,7 +20,14 @@ from fairtrim.cli.load_model import loaded
 from fairtrim.cli.messages import collecting_warnings, say
 from fairtrim.cli.original import Original
 from fairtrim.cli.roles import Plan
-from fairtrim.cli.settings import dataset_keys, for_columns, forest_settings, pairs, read_limits
+from fairtrim.cli.settings import (
+    dataset_keys,
+    for_columns,
+    forest_settings,
+    group_use,
+    pairs,
+    read_limits,
+)
 from fairtrim.common.defaults import COMMAND_LINE, STUDY
 from fairtrim.common.messages import listed
 from fairtrim.data.keys import Spec
@@ -29,6 +36,7 @@ from fairtrim.forest.wrappers import unwrap
 from fairtrim.metrics.constraint import Constraint, check_measurable
 from fairtrim.rows.splits import HOLDOUT_SHARE
 from fairtrim.rows.task import Task
+from fairtrim.selection.fairness.problem import check_refit_group_use
 from fairtrim.selection.registry import BOUNDING_METHOD, find_method
 from fairtrim.selection.result import UnmetBoundsWarning
 
@@ -76,7 +84,7 @@ def run(flags: PruneFlags) -> str | None:
 
 def _method(flags: PruneFlags, limits: Sequence[Constraint]) -> Method | None:
     """The method that the flags ask for; None to try them all."""
-    options = pairs(flags.option, "option")
+    options, use = pairs(flags.option, "option"), group_use(flags)
     if flags.refit_leaves is not None:
         if "refit_leaves" in options:
             raise ValueError("Give --refit-leaves or --option refit_leaves, not both.")
@@ -90,7 +98,9 @@ def _method(flags: PruneFlags, limits: Sequence[Constraint]) -> Method | None:
     name = flags.method or (BOUNDING_METHOD if has_gap else "greedy")
     pruner = find_method(name)
     if pruner.meets_bounds and pruner.can_refit:
-        options.setdefault("refit_leaves", COMMAND_LINE.refit_leaves)
+        options.setdefault("refit_leaves", COMMAND_LINE.refit_leaves and use != "choose")
+    if options.get("refit_leaves") and has_gap:
+        check_refit_group_use(options.get("group_use", use))
     pruner.check(options)
     return {"method": name, **options}
 
@@ -146,6 +156,7 @@ def _at_size(
         max_rows=flags.max_rows,
         min_group_size=flags.min_group_size,
         attributes=flags.attributes,
+        group_use=group_use(flags),
     )
     options = with_constraints(pruner, options, limits, votes, to_certify=bool(flags.confidence))
     selection = pruner.run(votes, k, flags.seed, options)
@@ -175,6 +186,7 @@ def _smallest(
         seed=flags.seed,
         to_certify=bool(flags.confidence),
         select_top=flags.select_top,
+        group_use=group_use(flags),
         progress=partial(tqdm, unit="forest", leave=False, disable=None),
     )
     best, table = found.choose(flags.confidence), found.table.drop(columns="kept_indices")

@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from fairtrim.bounds.group_use import check_group_use
 from fairtrim.cli.flags import ExportFlags, FileFlags, ReviewFlags, ShrinkFlags
 from fairtrim.common.messages import listed
 from fairtrim.data.keys import find, fold
@@ -59,6 +60,13 @@ def file_keys(flags: FileFlags, **more: Any) -> dict[str, Any]:
     lacking = {key: f"no {key}" for key in ("target", "sensitive") if key not in given}
     checked = expand(validated({"datasets": {"table": given | lacking}})["datasets"])["table"]
     return {key: value for key, value in checked.items() if key not in lacking}
+
+
+def group_use(flags: ShrinkFlags) -> str:
+    """What --group-use says, or else what --sensitive-as-feature implies."""
+    use = flags.group_use or ("predict" if flags.sensitive_as_feature else "fit")
+    check_group_use(use)
+    return use
 
 
 def export_options(flags: ExportFlags) -> Options:

@@ -1,14 +1,17 @@
 """From a model, its training rows and the settings to small models. No test row enters here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fairtrim.bounds.problem import ConstrainedProblem
 from fairtrim.bounds.tightening import SAFER_TIGHTNESSES
+from fairtrim.compression.alternatives import Alternatives
+from fairtrim.compression.choice import choose
 from fairtrim.compression.compressor import Compressor
+from fairtrim.compression.original import Guard, Levels
 from fairtrim.compression.promises import whole_contract
 from fairtrim.compression.search import Fit
 from fairtrim.compression.settings import Settings
@@ -17,12 +20,26 @@ from fairtrim.compression.workers import Workers, workers
 from fairtrim.ensemble.source import Source
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.metrics.constraint import pair
-from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.budget import Budget
 from fairtrim.rows.rows import Rows
 
 #: How far `optimize` closes its gap, from not at all to wholly.
 TIGHTNESSES = np.linspace(0, 1, 11)[1:]
+#: Of the steps on sensitive columns and stand-ins: the share that may stay, in turn, until no more
+#: decisions flip with them than the original's do. With the last, none does.
+KEPT_SHARES = (1, 0.5, 0)
+PLAIN = "without regard to the limits"
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A model that was tried."""
+
+    model: TreeModel
+    #: How it was fitted, in words.
+    fitted: str
+    #: Its figures on the training rows, if the choice was made there.
+    record: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +47,13 @@ class Candidates:
     """The models that were fitted for one budget."""
 
     #: Those that may be returned, in the order in which to test them: the likeliest to pass first.
-    sequence: list[TreeModel]
+    sequence: list[Candidate]
     #: Those that are only shown beside them: smaller ones, and the best without the constraints.
-    others: list[TreeModel]
+    others: list[Candidate]
     #: Why the sequence is empty, if it is.
     refusal: str | None = None
+    #: Why it holds just this one, if the choice was made on the training rows.
+    reason: str | None = None
 
 
 def fit_candidates(
@@ -77,7 +96,13 @@ class _Fitter:
         rows = rows.sample(settings.max_rows, rng)
         contract = whole_contract(source, rows, settings.monotonic_cst, settings.interaction_cst)
         self.compressor = Compressor(source, rows, settings, contract, rng, threads)
-        self.steering = self._steering(n_test_rows) if settings.steered else None
+        self.n_test_rows = n_test_rows
+        if settings.steered:
+            self.levels = Levels(self.compressor, source)
+        self.guard = (
+            Guard(self.compressor, source, rows, self.levels) if settings.is_guarded else None
+        )
+        self.steering = self._steering() if settings.steered and not settings.only_chooses else None
 
     def within(self, budget: Budget, smallest: bool = False) -> Candidates:
         """The best model within the budget or, to find the `smallest`, ever smaller ones."""
@@ -85,17 +110,19 @@ class _Fitter:
             nodes = Budget(max(self.source.n_nodes, 3), "nodes")
             self.compressor.most_nodes = min(self.compressor.most_nodes, nodes.amount)
         path = self.compressor.path(budget)[1:]
+        if self.settings.only_chooses:
+            return self._chosen(path, budget, smallest)
         if smallest and path:
             fits = path[:: -2 if self.settings.uses_groups else -1]
             others = []
-            sequence = [self._steered(fit, Budget(max(fit.n_nodes, 3), "nodes"))[0] for fit in fits]
+            sequence = [self._steered(f, Budget(max(f.n_nodes, 3), "nodes"), True)[0] for f in fits]
         else:
             best = self.compressor.best(budget)
-            others = [self._model(fit) for fit in path if fit.n_nodes < best.n_nodes]
-            others += [self._model(best)] if self.steering and not self.settings.optimize else []
+            others = [self._candidate(fit) for fit in path if fit.n_nodes < best.n_nodes]
+            others += [self._candidate(best)] if self.steering else []
             sequence = self._steered(best, budget)
-        misses = list(map(self._share_missed, sequence))
-        kept = [model for model, miss in zip(sequence, misses, strict=True) if not miss]
+        misses = [self._share_missed(each.model) for each in sequence]
+        kept = [each for each, miss in zip(sequence, misses, strict=True) if not miss]
         return Candidates(kept, others, None if kept else f"{misses[0]} Allow more than {budget}.")
 
     def _share_missed(self, model: TreeModel) -> str | None:
@@ -104,48 +131,92 @@ class _Fitter:
         scores = model.ensemble.scores(self.compressor.matrix)
         return model.task.share_missed(share, scores, self.compressor.rows.weights)
 
-    def _steered(self, fit: Fit, budget: Budget) -> list[TreeModel]:
-        """The model that aims at the bounds and then, to `optimize`, ever fairer ones."""
-        if self.steering is None:
-            return [self._model(fit)]
-        heads = self.steering.regrow(fit, budget)
-        models = [self._model(heads.fit, self.steering.coefficients(heads)[0])]
-        if metric := self.settings.optimize:
-            heads = self.steering.regrow(fit, budget, {metric: 0.7})
-            for tightness in TIGHTNESSES:
-                coefficients, _ = self.steering.coefficients(heads, {metric: tightness})
-                models.append(self._model(heads.fit, coefficients))
-        elif self.settings.confidence and all(c.is_gap for c in self.settings.constraints):
-            for tightness in SAFER_TIGHTNESSES:
-                coefficients, reachable = self.steering.coefficients(heads, tightness)
-                models[:0] = [self._model(heads.fit, coefficients)] if reachable else []
-        return models
+    def _chosen(self, path: list[Fit], budget: Budget, smallest: bool) -> Candidates:
+        """The one that the groups choose of the plain model, smaller ones and its alternatives."""
+        assert self.guard
+        best, levels = self.compressor.best(budget), self.levels
+        alternatives = Alternatives(self.compressor, best)
+        recipes = alternatives.recipes()
+        blind = {s.rule.feature: 1.0 for s in best.splits if s.rule.feature in self.guard.places}
+        recipes += [blind] if blind and blind not in recipes else []
+        fits = [(best, PLAIN), *((fit, PLAIN) for fit in path[2:] if fit.n_nodes < best.n_nodes)]
+        fits += [(alternatives.fitted(each), alternatives.described(each)) for each in recipes]
+        fits = [
+            (levels.kept(fit), words)
+            for fit, words in fits
+            if not self.compressor.exceeds(fit, budget)
+        ]
+        every = [self._candidate(*each) for each in fits]
+        choice = choose(
+            self.compressor,
+            levels,
+            [(fit, each.model) for (fit, _), each in zip(fits, every, strict=True)],
+            self.guard.allows,
+            n_test_rows=self.n_test_rows,
+            smallest=smallest,
+        )
+        every = [replace(c, record=own) for c, own in zip(every, choice.records, strict=True)]
+        winner = every.pop(choice.number)
+        if miss := self._share_missed(winner.model):
+            return Candidates([], every, f"{miss} Allow more than {budget}.")
+        return Candidates([winner], every, reason=choice.reason)
 
-    def _steering(self, n_test_rows: int) -> Steering:
-        settings, rows, task = self.settings, self.compressor.rows, self.settings.task
-        if settings.select_top:
-            task = self._model(self.compressor.best(Budget(64, "nodes"))).task
-        is_regression, positive = not task.classes, 1 if task.positive is None else task.positive
+    def _steered(self, fit: Fit, budget: Budget, only_aim: bool = False) -> list[Candidate]:
+        """The steered models that depend on the groups no more than they may."""
+        if self.steering is None:
+            return [self._candidate(fit)]
+        for kept in KEPT_SHARES if self.guard and self.guard.places else (1,):
+            sequence = self._sequence(self.steering, fit, budget, kept, only_aim)
+            allowed = [each for each in sequence if not self.guard or self.guard.allows(each.model)]
+            if len(allowed) == len(sequence):
+                break
+        # Behind a pipeline's steps, no one input of the trees may show what a column gives away.
+        return allowed or [self._candidate(fit)]
+
+    def _sequence(
+        self, steering: Steering, fit: Fit, budget: Budget, kept: float, only_aim: bool
+    ) -> list[Candidate]:
+        """The model that aims at the bounds: after safer ones or, to `optimize`, before fairer."""
+        heads = steering.regrow(fit, budget, kept=kept)
+        found = [self._candidate(steering.steered(heads)[0], "aimed at the limits")]
+        if metric := self.settings.optimize:
+            heads = steering.regrow(fit, budget, {metric: 0.7}, kept)
+            for tightness in TIGHTNESSES:
+                own, _ = steering.steered(heads, {metric: tightness})
+                found.append(self._candidate(own, f"aimed to close {tightness:.0%} of the gap"))
+        elif self.settings.confidence and all(c.is_gap for c in self.settings.constraints):
+            for tightness in () if only_aim else SAFER_TIGHTNESSES:
+                own, reachable = steering.steered(heads, tightness)
+                if not reachable:
+                    break
+                found.insert(0, self._candidate(own, f"aimed {tightness:.0%} further inside"))
+        return found
+
+    def _steering(self) -> Steering:
+        settings, rows, levels = self.settings, self.compressor.rows, self.levels
+        task, known = levels.task, rows.labelled
         # Where a label is missing, the source's decision only sets the scale of the loss.
-        labels, weights, known = rows.labels.copy(), rows.weights, rows.labelled
-        if not known.all():
-            unlabelled = rows.take(np.flatnonzero(~known))
-            labels[~known] = task.decide(self.source.scores(unlabelled.X))
-            if any("labels" in LIMITS[each.metric].needs for each in settings.steered):
-                weights = weights * known
+        labels = np.where(known, rows.labels, task.decide(levels.scores))
         has_costs = task.classes and settings.follow == "labels" and known.all()
         problem = ConstrainedProblem(
-            labels if is_regression else labels == positive,
-            weights,
+            labels == levels.positive if task.classes else labels,
+            rows.weights,
             pair(settings.steered, rows.attributes),
-            task.costs(labels, weights)[labels] if has_costs else None,
+            task.costs(labels, rows.weights)[labels] if has_costs else None,
             # A group that the certificate will leave out is not worth any accuracy.
             max(settings.min_group_size, 1),
             settings.confidence,
-            n_test_rows,
+            self.n_test_rows,
+            cut=levels.cut,
+            favored=(True, False)
+            if task.favorable is None
+            else (task.favorable == levels.positive,),
+            labelled=known,
+            selection_rate=levels.selection_rate,
+            mean_score=levels.mean_score,
         )
-        return Steering(self.compressor, problem, task)
+        guarded = self.guard.places if self.guard else frozenset()
+        return Steering(self.compressor, problem, levels, guarded)
 
-    def _model(self, fit: Fit, coefficients: NDArray | None = None) -> TreeModel:
-        leaves = fit.coefficients if coefficients is None else coefficients
-        return self.compressor.model(fit.splits, leaves)
+    def _candidate(self, fit: Fit, fitted: str = PLAIN) -> Candidate:
+        return Candidate(self.compressor.model(fit.splits, fit.coefficients), fitted)

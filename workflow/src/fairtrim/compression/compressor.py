@@ -1,6 +1,7 @@
 """Models of growing size on one set of rows, and the best one within a budget."""
 
-from copy import deepcopy
+from collections.abc import Collection
+from copy import copy, deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -83,6 +84,14 @@ class Compressor:
         self.most_nodes = most_nodes(source.task)
         self._path = [Fit.constant(self.targets.loss)]
 
+    def without(self, columns: Collection[int]) -> "Compressor":
+        """One on the same rows whose `fill` adds no split on these columns."""
+        other, own, new = copy(self), self.search.own, self.search.bins
+        other.search = replace(
+            self.search, own=own.without(columns), bins=new and new.without(columns)
+        )
+        return other
+
     def ridge_at(self, size: float) -> float:
         """The targets are smooth, so it is weak. It grows with the splits that share the rows."""
         return (0.3 + 0.003 * size) * (EXACT_RIDGE if self.targets.noise is None else 1)
@@ -98,7 +107,7 @@ class Compressor:
                 self._path.append(self._improve(fits[-1], size))
             fit = self._path[step]
             has_stopped = fit.n_nodes <= fits[-1].n_nodes < size - FEWEST_NODES
-            if has_stopped or self._exceeds(fit, budget):
+            if has_stopped or self.exceeds(fit, budget):
                 break
             fits.append(fit)
         return fits
@@ -116,7 +125,7 @@ class Compressor:
         """Improve a model within the budget: on another `loss` if given, and with more `ridge`."""
         for _ in range(rounds):
             fit = self._improve(fit, self.size(fit, budget), loss, ridge)
-        while self._exceeds(fit, budget):
+        while self.exceeds(fit, budget):
             size = min(self.size(fit, budget), fit.n_nodes - 1)
             fit = self._improve(fit, size, loss, ridge, grow=False)
         return fit
@@ -128,6 +137,10 @@ class Compressor:
         each = self._n_bytes(fit) / fit.n_nodes if fit.splits else _FEWEST_BYTES_A_NODE
         return min(int(budget.amount / each), self.most_nodes)
 
+    def left_of(self, budget: Budget, fit: Fit) -> Budget:
+        """What a model leaves of the budget."""
+        return Budget(budget.amount - self._amount(fit, budget), budget.unit)
+
     def model(self, splits: list[Split], coefficients: NDArray) -> TreeModel:
         """The model as it is exported, with the contract that has been proved of it."""
         contract, ensemble = self.contract, self._ensemble(splits, coefficients)
@@ -136,7 +149,8 @@ class Compressor:
         task = self.settings.task
         if share := self.settings.select_top:
             task = task.selecting(share, ensemble.scores(self.matrix), self.rows.weights)
-        return TreeModel(self.inputs, ensemble, task, contract)
+        group_use = self.settings.group_use if self.settings.uses_groups else None
+        return TreeModel(self.inputs, ensemble, task, contract, group_use=group_use)
 
     def _ensemble(self, splits: list[Split], coefficients: NDArray) -> TreeEnsemble:
         """The trees, on the real values and in the user's units, and rounded."""
@@ -160,5 +174,8 @@ class Compressor:
     def _n_bytes(self, fit: Fit) -> int:
         return self._ensemble(fit.splits, fit.coefficients).n_bytes
 
-    def _exceeds(self, fit: Fit, budget: Budget) -> bool:
-        return (fit.n_nodes if budget.unit == "nodes" else self._n_bytes(fit)) > budget.amount
+    def _amount(self, fit: Fit, budget: Budget) -> int:
+        return fit.n_nodes if budget.unit == "nodes" else self._n_bytes(fit)
+
+    def exceeds(self, fit: Fit, budget: Budget) -> bool:
+        return self._amount(fit, budget) > budget.amount

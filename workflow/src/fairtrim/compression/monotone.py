@@ -56,6 +56,11 @@ class Projection:
             self._binds, is_solved = duals > 0, True
         return nearest
 
+    @property
+    def share_bound(self) -> float:
+        """The share of the last result's degrees of freedom that the inequalities took away."""
+        return float(self._binds.sum() / len(self._lower))
+
     def slopes(self, directions: NDArray) -> NDArray:
         """How the last result moves as its point moves along each column of `directions`."""
         if not self._binds.any():

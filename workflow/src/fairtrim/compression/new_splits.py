@@ -1,6 +1,7 @@
 """New splits for any set of rows, from histograms of their gradients."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from copy import copy
 from itertools import pairwise
 
 import numpy as np
@@ -34,7 +35,7 @@ class Bins:
     ) -> None:
         """`cuts` has each column's thresholds. For one of categories they are its codes."""
         self.matrix, self.workers, self.is_category = matrix, workers, np.array(is_category, bool)
-        self.contract = contract
+        self.contract, self.is_allowed = contract, np.ones(len(cuts), bool)
         self.signs = np.array([contract.directions.get(k, 0) for k in range(len(cuts))], np.int64)
         #: Each bin's upper end. A column's last two bins, for the rest and the missing, have none.
         self.cuts = np.concatenate([[*own.tolist(), np.inf, np.nan] for own in cuts])
@@ -75,6 +76,12 @@ class Bins:
         by_row = self.matrix, self.row_starts, self.bins
         return *by_row, self.starts, self.cuts, self.commonest, self.is_category
 
+    def without(self, columns: Collection[int]) -> "Bins":
+        """The same bins, which propose no split on these columns."""
+        other = copy(self)
+        other.is_allowed = self.is_allowed & ~np.isin(np.arange(len(self.signs)), list(columns))
+        return other
+
     def search(self, rows: NDArray, derivatives: NDArray, ridge: float) -> tuple[NDArray, NDArray]:
         """Each column's best gain on these rows, and the bins that go left for it."""
         return kernels.search_rows(rows, derivatives, self.arrays, self.signs, ridge)
@@ -93,7 +100,7 @@ class Bins:
             gains, sides = self.search(rows_at(place, len(self.matrix)), derivatives, ridge)
             if (columns := self.contract.allowed_below(columns_above(place))) is not None:
                 gains *= np.bincount(list(columns), minlength=len(gains))
-            return gains, sides
+            return gains * self.is_allowed, sides
 
         def split(number: int) -> Split:
             at, column = divmod(number, len(self.commonest))

@@ -1,6 +1,7 @@
 """The original model's own splits as candidates."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from copy import copy
 from itertools import pairwise, starmap
 
 import numpy as np
@@ -64,6 +65,12 @@ class OwnSplits:
         )
         self.exits = self._exits(len(roots))
         self.is_barred = self._barred(contract)
+
+    def without(self, columns: Collection[int]) -> "OwnSplits":
+        """The same splits, of which none on or below one on these columns is proposed."""
+        other = copy(self)
+        other.is_barred = self.is_barred | np.isin(self.rules[0], list(columns))
+        return other
 
     def propose(
         self, splits: Sequence[Split], derivatives: NDArray, ridge: float, count: int

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from fairtrim.bounds.group_use import check_group_use
 from fairtrim.common.messages import unknown
 from fairtrim.metrics.certification import check_confidence
 from fairtrim.metrics.constraint import Constraint, check_measurable
@@ -47,11 +48,13 @@ class Settings:
     follow: str = "model"
     monotonic_cst: Any = None
     interaction_cst: Any = None
+    group_use: str = "fit"
 
     def __post_init__(self) -> None:
         if self.follow not in FOLLOWED:
             raise ValueError(unknown("value of follow", self.follow, FOLLOWED))
         check_confidence(self.confidence)
+        check_group_use(self.group_use)
         if self.optimize is not None:
             if self.optimize not in _GAPS:
                 raise ValueError(unknown("gap to optimize", self.optimize, _GAPS))
@@ -72,13 +75,21 @@ class Settings:
             metric = LIMITS[self.optimize]
             loosest = 0 if metric.side == "floor" else min(metric.most, 1e100)
             steered.append(Constraint(self.optimize, loosest))
-        if self.select_top and steered:
-            steered.append(Constraint("selection_rate", (self.select_top, self.select_top)))
         return steered
 
     @property
     def uses_groups(self) -> bool:
         return any(constraint.is_gap for constraint in self.steered)
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether the model may depend on the groups no more than the original does."""
+        return self.uses_groups and self.group_use != "predict"
+
+    @property
+    def only_chooses(self) -> bool:
+        """Whether the groups may only choose among models that were fitted without them."""
+        return self.uses_groups and self.group_use == "choose"
 
     @property
     def limits_loss(self) -> bool:
@@ -92,7 +103,8 @@ class Settings:
         most, outputs = most_nodes(self.task), max(len(self.task.classes) - 1, 1)
         if max_nodes is None and max_bytes is None:
             smallest = self.limits_loss and not self.optimize
-            return Budget(min(LARGEST_TRIED if smallest else USUAL_NODES, most), "nodes"), smallest
+            nodes = LARGEST_TRIED if smallest and not self.only_chooses else USUAL_NODES
+            return Budget(min(nodes, most), "nodes"), smallest
         if max_bytes is None:
             budget, fewest = Budget(max_nodes, "nodes"), FEWEST_NODES
         else:

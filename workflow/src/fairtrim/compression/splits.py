@@ -61,6 +61,15 @@ def split_at(place: Place, rule: Rule, matrix: Matrix, origin: int = -1) -> Spli
     return Split(place, rule, rule.partition(matrix, rows_at(place, len(matrix))), origin)
 
 
+def copied(splits: Sequence[Split]) -> list[Split]:
+    """The same trees, sharing no place with these."""
+    copies: dict[Split, Split] = {}
+    for split in splits:
+        place = split.place and (copies[split.place[0]], split.place[1])
+        copies[split] = Split(place, split.rule, split.sides, split.origin)
+    return list(copies.values())
+
+
 def rows_at(place: Place, n_rows: int) -> NDArray:
     return place[0].sides[place[1]] if place else np.arange(n_rows, dtype=np.int32)
 

@@ -89,7 +89,7 @@ def model_targets(
     source: Source, rows: Rows, settings: Settings, link: Link, bins: Bins, rng: np.random.Generator
 ) -> SoftTargets:
     """The source's scores. Those of a forest that memorises its rows are smoothed first."""
-    task, is_noisy = settings.task, _memorises(source, _relative(rows.weights).sum())
+    task, is_noisy = settings.task, memorises(source, _relative(rows.weights).sum())
     member = peel(source.model).members[0]
     is_forest = isinstance(member.estimator, AVERAGING) and member.calibration is None
     # The solver's matrix has ranks in the place of ordered categories, which the trees cannot read.
@@ -114,7 +114,7 @@ def model_targets(
     )
 
 
-def _memorises(source: Source, n_rows: float) -> bool:
+def memorises(source: Source, n_rows: float) -> bool:
     """By the rows that the trees were fitted on, if they record them, and else by those at hand."""
     trees = source.tree_model.ensemble
     n_leaves = (trees.feature < 0).sum() / max(trees.n_trees, 1)

@@ -25,6 +25,11 @@ class TreeModel:
     importances: tuple[float, ...] | None = None
     #: How the inputs and the scores of those rows were spread.
     profile: Profile | None = None
+    #: What the groups were used for in making it, if a limit compared them: a `GroupUse`.
+    group_use: str | None = None
+    #: The record of the search, if there were limits: the `reason` for this model, the `candidates`
+    #: that were tried, and the `rows` on which their figures were measured. Plain JSON values.
+    search: dict[str, Any] | None = None
 
     def scores(self, X: Any) -> NDArray:
         """Probabilities of shape (rows, classes), or for regression one number a row."""

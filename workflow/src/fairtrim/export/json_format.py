@@ -46,6 +46,8 @@ def to_json(model: TreeModel) -> str:
     }
     if task.favorable_label is not None:
         document["favorable_label"] = classes[task.classes.index(task.favorable_label)]
+    if model.group_use:
+        document["group_use"] = model.group_use
     for entry, importance in zip(document["columns"], model.importances or (), strict=False):
         entry["importance"] = importance
     if profile := model.profile:
@@ -57,6 +59,8 @@ def to_json(model: TreeModel) -> str:
     if model.contract != Contract():
         document["contract"] = contract_entry(model.contract)
     document["trees"] = _trees(model, document["columns"])
+    if model.search:
+        document["search"] = model.search
     return _layout(document) + "\n"
 
 

@@ -70,6 +70,10 @@ def read_model(document: dict[str, Any]) -> TreeModel:
     inputs, task = _inputs(top), _task(top)
     model = TreeModel(inputs, _Trees(top, inputs.columns, task).ensemble(), task)
     model = replace(model, importances=_importances(top), profile=_profile(top, model))
+    if "group_use" in document:
+        model = replace(model, group_use=top.one_of("group_use", "choose", "fit", "predict"))
+    if "search" in document:
+        model = replace(model, search=_search(_Object(document["search"], "search.")))
     if "contract" not in document:
         return model
     return replace(model, contract=read_contract(document["contract"], model))
@@ -144,8 +148,27 @@ def _bins(entry: _Object, column: Column) -> Bins:
     return Bins(cuts, tuple(shares))
 
 
+def _search(search: _Object) -> dict[str, Any]:
+    def candidate(entry: _Object) -> dict[str, Any]:
+        own = {key: entry.take(key, "text", _is_text) for key in ("fitted", "remark")}
+        own |= {key: entry.take(key, "a count", _is_amount) for key in ("n_nodes", "n_bytes")}
+        own["chosen"] = entry.one_of("chosen", True, False)
+        for key in entry.members.keys() - own.keys():
+            if not key.isidentifier():
+                raise ValueError(f"{entry.where[:-1]} has {reprlib.repr(key)}, which is no metric.")
+            entry.take(key, "a number or null", lambda v: v is None or _is_number(v))
+        return entry.members
+
+    entries = enumerate(search.list_of("candidates"))
+    return {
+        "reason": search.take("reason", "text", _is_text),
+        "rows": search.one_of("rows", "test", "training"),
+        "candidates": [candidate(_Object(own, f"search.candidates[{k}].")) for k, own in entries],
+    }
+
+
 def _column(entry: _Object) -> Column:
-    name = entry.take("name", "text", lambda value: isinstance(value, str))
+    name = entry.take("name", "text", _is_text)
     kind = entry.one_of("kind", *_QUESTIONS)
     column = Column(name, kind, entry.labels("categories") if kind == "category" else ())
     if "missing" not in entry.members:
@@ -281,6 +304,10 @@ class _Trees:
         goes_left = np.zeros(self.width, bool)
         goes_left[: len(column.categories)] = [value in named for value in column.categories]
         return self.sets.setdefault((goes_left ^ (key == "not_in")).tobytes(), len(self.sets))
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str)
 
 
 def _is_number(value: Any) -> bool:

@@ -93,9 +93,7 @@ def certify_outcomes(
             needed = round_up(rows.n_rows * max(times, 1.01))
             small += found.too_small(constraint, alpha)
         elif status == "met" and constraint.metric in RATIOS and rows.task.favorable is None:
-            other = measure(constraint.metric, _other_outcome(rows), attribute, kept).interval(
-                alpha
-            )
+            other = measure(constraint.metric, other_outcome(rows), attribute, kept).interval(alpha)
             if status_of(constraint, other, by_estimate=confidence is None) != "met":
                 status = "inconclusive"
                 doubts.append(
@@ -218,7 +216,7 @@ def _implied(
     ]
 
 
-def _other_outcome(rows: Outcomes) -> Outcomes:
+def other_outcome(rows: Outcomes) -> Outcomes:
     """The same rows, in which those who were not selected count as selected."""
     others = Predictions((~rows.selected(rows.model)).view(np.uint8))
     return replace(rows, task=Task((0, 1), 1), model=others)

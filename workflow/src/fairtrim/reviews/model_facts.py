@@ -112,6 +112,8 @@ def _candidates(model: Any, X: Any, rows: Outcomes | None) -> dict[str, Any]:
     table = model.candidates_
     if table is None:
         return {"candidates": [], "scored_on": None}
+    if search := model.tree_model_.search:
+        return {"candidates": search["candidates"], "scored_on": search["rows"]}
     if model.certificate_ or any(name in table for name in _SCORES):
         return {"candidates": table.to_dict("records"), "scored_on": "test"}
     names = [name for name in _SCORES if rows and not why_not_on(name, rows)]

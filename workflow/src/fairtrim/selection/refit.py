@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fairtrim.bounds.losses import DecisionLoss
 from fairtrim.bounds.meet import predictive, steer_cross_fitted
 from fairtrim.selection.fairness.halves import squared_weights
-from fairtrim.selection.fairness.problem import PruningProblem
+from fairtrim.selection.fairness.problem import PruningProblem, check_refit_group_use
 from fairtrim.selection.fairness.verdict import is_certified, with_verdict
 from fairtrim.selection.refitting.leaf_model import LeafModel
 from fairtrim.selection.refitting.rate_penalty import RatePenalty
@@ -23,6 +23,7 @@ def refit(problem: PruningProblem, kept: Selection) -> Selection:
     The leaves are first fitted to a rule that knows the groups and meets the bounds. What is left
     of each gap is then closed by a few multipliers, as in `compress`.
     """
+    check_refit_group_use(problem.group_use)
     targets = targets_of(problem)
     halves, mean_score = targets.halves, kept_levels(problem)[1] if problem.keeps_levels else None
     model = LeafModel(problem, targets, kept, mean_score)
