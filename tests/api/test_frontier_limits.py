@@ -56,7 +56,8 @@ def test_compressed_models_stand_beside_pruned_ones(unit):
     meeting = found.table.query(
         "auc_loss <= 0.03 and changed_decisions <= 0.2 and 0.3 <= selection_rate <= 0.7"
     )
-    assert 1 < len(meeting) < 5 and found.smallest().name == meeting[f"n_{unit}"].idxmin()
+    assert 1 < len(meeting) < 5
+    assert found.smallest(sure=False).name == meeting[f"n_{unit}"].idxmin()
     assert found.plot().axes[0].get_xlabel() == unit.title()
     with pytest.raises(ValueError, match=f"Say which: budget={budgets[0]}, {budgets[1]}"):
         found.model("compress")
