@@ -34,7 +34,7 @@ def trees():
 @pytest.fixture
 def small(trees):
     trees.save("small.json")
-    TABLE.assign(id=[f"{n:04}" for n in range(len(X))]).to_csv("new.csv", index=False)
+    TABLE.assign(id=[f" {n:04}" for n in range(len(X))]).to_csv("new.csv", index=False)
     return trees
 
 

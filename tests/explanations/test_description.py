@@ -128,6 +128,8 @@ def test_thresholds_are_printed_as_people_wrote_them():
     text = describe(changed(model, feature=feature, threshold=threshold))
     for words in ["at most 0\n", "over 0.1 and under 30\n", "at least 30\n", "after 2024-03-17\n"]:
         assert words in text
+    threshold[0] = np.float32(10802.115)
+    assert "over 10802.115\n" in describe(changed(model, feature=feature, threshold=threshold))
 
 
 def test_names_stay_text_in_a_notebook_and_a_terminal():

@@ -11,6 +11,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
+from fairtrim.api.compressed import Compressed
 from fairtrim.ensemble.inputs import Column
 from fairtrim.ensemble.packing import rounded
 from fairtrim.ensemble.source import read_source
@@ -21,7 +22,7 @@ from fairtrim.export.save import Options, save
 from fairtrim.export.sql import expressions, query
 from tests.ensemble.tables import numbers, people
 from tests.explanations.models import additive_model, with_shares
-from tests.export.models import changed, columns_of, random_model
+from tests.export.models import MARKED, REGRESSION, THREE, changed, columns_of, random_model
 
 
 def xgboost():
@@ -81,7 +82,7 @@ def test_a_file_with_one_wrong_bit_is_not_written(
     model, right = random_model(8, columns_of(0, 0, 3, 0), most=2), getattr(module, function)
     wrong = with_a_threshold_moved(model)
     given = wrong.ensemble if function == "pack" else wrong
-    monkeypatch.setattr(module, function, lambda _, *rest: right(given, *rest))
+    monkeypatch.setattr(module, function, lambda _, *rest, **keys: right(given, *rest, **keys))
     with pytest.raises(ValueError, match="differently, so it was not written"):
         save(model, tmp_path / name, options=options)
     assert not list(tmp_path.iterdir())
@@ -126,6 +127,25 @@ def test_a_scorecard_is_saved_for_a_spreadsheet(tmp_path):
     save(with_shares(model), tmp_path / "card.csv")
     card = pd.read_csv(tmp_path / "card.csv")
     assert set(card["column"].dropna()) == {"'=cmd", "debt"} and "'+1" in set(card["category"])
+    assert "inf" not in (tmp_path / "card.csv").read_text()
+
+
+@pytest.mark.parametrize("task", [None, THREE, REGRESSION])
+def test_a_scorecard_is_written_only_if_it_adds_up(tmp_path, monkeypatch, task):
+    model = additive_model((*MARKED, Column("opened", "date")), task)
+    save(model, tmp_path / "right.csv")
+    monkeypatch.setattr("fairtrim.explanations.scorecard.beside", lambda number, *_: number)
+    with pytest.raises(ValueError, match="differently"):
+        save(model, tmp_path / "wrong.csv")
+    assert [path.name for path in tmp_path.iterdir()] == ["right.csv"]
+
+
+def test_a_skops_file_with_other_trees_is_not_written(tmp_path, monkeypatch):
+    other = Compressed.of(random_model(seed=1))
+    monkeypatch.setattr("skops.io.load", lambda *_, **__: other)
+    with pytest.raises(ValueError, match="As skops"):
+        Compressed.of(random_model()).save(tmp_path / "m.skops")
+    assert not list(tmp_path.iterdir())
 
 
 def test_an_option_that_a_format_would_ignore_is_refused(tmp_path):

@@ -148,7 +148,7 @@ class Explaining:
     def with_shares(self, X: Any, sample_weight: Any = None) -> Self:
         """A copy that predicts the same, and explains a row by comparing it with these rows.
 
-        A model from fairtrim 0.1.0 needs this before it can give contributions.
+        A model that was saved without its shares needs this before it gives contributions.
 
         Parameters
         ----------

@@ -67,7 +67,9 @@ def applicants(
         warnings.warn(note, stacklevel=1)
     keys = cells.frame[kept] if kept else pd.DataFrame({"row": np.arange(1, len(X) + 1)})
     if kept and not cells.has_types:  # a workbook's column may mix numbers, dates and text
-        keys = keys.map(lambda cell: cell if isinstance(cell, str) else spell(cell), "ignore")
+        keys = keys.map(
+            lambda cell: cell.strip() if isinstance(cell, str) else spell(cell), "ignore"
+        )
     return Applicants(as_taken(X, is_named), names, keys)
 
 

@@ -87,7 +87,8 @@ def _range(condition: ValueSet, column: Column, precision: str) -> str:
             continue
         if abs(end) <= 2 * NEARLY_ZERO:  # LightGBM's threshold for 0
             word, end = within if side * end >= 0 else beyond, 0
-        elif len(number(outside, precision)) < len(number(end, precision)):
+        # In a tie both neighbouring ranges name the lower number, and so show no gap.
+        elif (len(number(outside, precision)), outside) < (len(number(end, precision)), end):
             word, end = beyond, outside
         else:
             word = within

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from fairtrim.common.artifacts import atomic_writes
-from fairtrim.common.csv_files import write_csv
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.explanations.reasons import USUAL_COUNT, Reasons, favorable_outcome
 from fairtrim.explanations.rules import NO_SHARES
@@ -18,6 +17,7 @@ from fairtrim.export.c_export import to_c
 from fairtrim.export.decisions import check_takes_the_table
 from fairtrim.export.json_format import checked_json
 from fairtrim.export.pmml.writer import is_scorecard, to_pmml
+from fairtrim.export.scorecard_file import write_scorecard
 from fairtrim.export.sql.dialects import dialect_named
 
 #: The formats that hold any compressed model. An additive one is also a scorecard in ``.csv``.
@@ -102,7 +102,7 @@ def save(
             write_onnx(model, scratch[path], X)
         elif path.suffix == ".csv":
             check_takes_the_table(model, "A scorecard")
-            write_csv(scratch[path], options.scorecard_of(model).table())
+            write_scorecard(options.scorecard_of(model), scratch[path])
         else:
             for file, text in zip(scratch.values(), _texts(model, path, options), strict=True):
                 file.write_bytes(text.encode(errors="backslashreplace"))

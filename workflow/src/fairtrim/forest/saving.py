@@ -26,6 +26,7 @@ from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.ensemble.wrappers import task_of
 from fairtrim.export import save
 from fairtrim.export.agreement import check_agreement
+from fairtrim.export.probes import answers_of, check_on_probes
 from fairtrim.forest.sklearn_forest import Forest
 from fairtrim.forest.wrappers import unwrap
 from fairtrim.rows.task import Task
@@ -78,9 +79,14 @@ def save_model(model: Any, path: Path, X: Any) -> None:
 
 
 def write_skops(model: Any, path: Path) -> None:
-    """Write any model as a skops file, if that file loads again."""
+    """Write a compressed model as a skops file, if that loads and its trees answer as before."""
     with artifacts.atomic_write(path) as scratch:
-        _through_skops(model, scratch)
+        loaded = _through_skops(model, scratch)
+        own, read = (
+            replace(each, inputs=replace(each.inputs, steps=()))  # probes are the steps' output
+            for each in (model.tree_model_, loaded.tree_model_)
+        )
+        check_on_probes(own, partial(answers_of, read), None, "skops")
 
 
 def own_types() -> list[str]:
