@@ -35,6 +35,7 @@ def test_the_baseline_is_the_mean_score_of_the_weighted_rows(small):
     np.testing.assert_allclose(parts["baseline"], np.average(scores, weights=WEIGHTS))
     others = small.with_shares(X[:99])
     assert others.contributions(X)["baseline"][0] == pytest.approx(scores[:99].mean())
+    assert others.tree_model_.profile == small.tree_model_.profile
     pd.testing.assert_frame_equal(small.contributions(X), parts)
 
 

@@ -146,7 +146,7 @@ def test_too_few_rows_are_forecast_and_inconclusive_only_with_a_confidence():
     [
         ("--max-bytes 99", "one budget"),
         ("--max-nodes 2", "--max-nodes"),
-        ("--output small.pkl", ".c, .json, .onnx or .skops"),
+        ("--output small.pkl", ".c, .json, .onnx, .pmml, .sql or .skops"),
         ("--output small.c --report small.h", "also --output"),
         ("--json small.json", "also --output"),
         ("--limit adverse_impact_ratio=0.8", "--sensitive"),

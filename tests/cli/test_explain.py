@@ -193,7 +193,7 @@ def test_a_released_file_is_described_and_gives_reasons_once_it_has_shares():
         ("small.json new.csv --favorable-label no --phrase debt=Debts", "Unknown column 'debt'"),
         ("small.json new.csv --reasons 0 --features age", "knows its inputs"),
         ("small.json new.csv --reasons 0 --plot e.gif", "must end in .png"),
-        ("small.json --output card.csv", "Only an additive model"),
+        ("small.json --output card.csv", "--interactions no_interactions"),
         ("small.json --base-odds 2", "Only an additive model"),
         ("small.json --output m.c --dialect sqlite", "--dialect is for .sql"),
         ("small.json --reasons 2", "need a TABLE or --output"),

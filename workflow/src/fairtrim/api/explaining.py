@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
@@ -148,7 +149,8 @@ class Explaining:
     def with_shares(self, X: Any, sample_weight: Any = None) -> Self:
         """A copy that predicts the same, and explains a row by comparing it with these rows.
 
-        A model that was saved without its shares needs this before it gives contributions.
+        A model that was saved without its shares needs this before it gives contributions. The
+        bins by which a review measures drift stay as they are, or are made if there are none.
 
         Parameters
         ----------
@@ -162,7 +164,8 @@ class Explaining:
         """
         model, counted = self._trees(), copy(self)
         matrix = model.inputs.lean_matrix(X, model.ensemble.precision)
-        counted.tree_model_ = measured(model, matrix, as_weights(sample_weight, len(matrix)))
+        new = measured(model, matrix, as_weights(sample_weight, len(matrix)))
+        counted.tree_model_ = replace(new, profile=model.profile or new.profile)
         return counted
 
     def to_sql(

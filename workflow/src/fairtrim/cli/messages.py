@@ -38,6 +38,7 @@ _PHRASES = {
     r"`?\bpoints_to_double_odds\b`?": "--points-to-double-odds",
     r"`?\bbase_(points|odds)\b`?": r"--base-\1",
     r"^monotonic_cst\b": "--monotonic",
+    r'\binteraction_cst="no_interactions"': "--interactions no_interactions",
     r"^interaction_cst\b": "--interactions",
     r'\bfollow="labels"': "--follow labels",
     r"\bvalue of follow\b": "value of --follow",

@@ -77,7 +77,8 @@ def _steps(
     highs = np.array([own.high for own in effect.ranges[:-1]])
     cuts, heights = highs[np.isfinite(highs)], effect.values[:-1][highs > -np.inf]
     present = values[np.isfinite(values)]
-    reach = np.r_[cuts, np.quantile(present, [0.01, 0.99]) if len(present) else []]
+    # The tails are left out, since a few huge values would squeeze all the steps together.
+    reach = np.r_[cuts, np.quantile(present, [0.05, 0.95]) if len(present) else []]
     low, high = (reach.min(), reach.max()) if len(reach) else (0, 1)
     room = 0.08 * (high - low or 6)
     edges, aside = np.r_[low - room, cuts, high + room], high + 2.6 * room
