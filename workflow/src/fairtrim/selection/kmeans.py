@@ -10,6 +10,7 @@ Distances between trees often tie, and rounding then decides, so sums are formed
 import numpy as np
 from numpy.typing import NDArray
 
+#: scikit-learn's default.
 _MOST_STEPS = 300
 
 
