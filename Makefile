@@ -69,7 +69,7 @@ FIRST_RELEASE_NEEDS := plotly==7.3.0
 # The peers of a scorecard are large and needed nowhere else, so they get an environment of their own.
 PEERS := build/peers
 # One of them: make bench BENCH=pruning
-BENCH ?= explanations scorecard following compression compression_cost first_call prediction bounds certificate leakage bounds_met \
+BENCH ?= monitoring explanations scorecard following compression compression_cost first_call prediction bounds certificate leakage bounds_met \
 	pruning catalogue variants fair memory anova acs representative study
 bench: install
 	$(BIN)/python -m pip install --quiet $(FIRST_RELEASE_NEEDS)

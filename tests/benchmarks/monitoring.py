@@ -1,7 +1,8 @@
 """The alarm and the stability index in simulation, and the cost of reviewing a million rows.
 
-Name the parts to run: `alarm`, `stability` or `million`. The first two use made-up people. The last
-draws its rows with replacement from the real nationwide Income table, and gives each a unit.
+Name the parts to run: `alarm`, `every_limit`, `stability` or `million`. The first three use made-up
+people. The last draws its rows with replacement from the real nationwide Income table, and
+gives each a unit.
 """
 
 import sys
@@ -11,14 +12,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import fairtrim
 from fairtrim.metrics.alarm import evidence, z_scores
 from fairtrim.metrics.intervals import z_score
-from fairtrim.metrics.measurement import measure
+from fairtrim.metrics.measurement import Measurement, measure
 from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.metrics.stability import Stability
+from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.attributes import Attribute
 from fairtrim.rows.task import Task
 from fairtrim.study.job import Job
@@ -26,6 +29,7 @@ from tests.benchmarks.tools import census, show
 
 LOOKS, FAIR_MONTHS, MONTHS_DRAWN, MODELS = 36, 12, 1000, 4000
 RATIO = fairtrim.Constraint("adverse_impact_ratio", 0.8)
+STABILITY = "population_stability"
 
 
 def month(rng, n_rows, ratio, rate=0.6, shares=(0.8, 0.2), weighted=False, rows_a_unit=1):
@@ -95,6 +99,41 @@ def alarm():
             print(f"    months to catch 0.70, {rule}: half {half:g}, nine in ten {most:g}")
 
 
+def scored(rng, n_rows, kind):
+    """People of two groups with a label, and what a model and a slightly better original say."""
+    groups = (rng.random(n_rows) < 0.3).astype(int)
+    truth = 1.5 * rng.normal(size=n_rows) - 0.6 * groups
+    raws = [truth + noise * rng.normal(size=n_rows) for noise in (0.5, 0.2)]
+    if kind == "regression":
+        task, said = Task(), map(Predictions, raws)
+        labels = truth + rng.lognormal(0, 0.7, n_rows)
+    else:
+        task, labels = Task((0, 1), 1), (rng.random(n_rows) < expit(truth)).astype(int)
+        said = (Predictions((raw > 0).astype(int), expit(raw)) for raw in raws)
+    return Outcomes(task, labels, np.ones(n_rows), *said), Attribute("group", groups, (0, 1))
+
+
+def false_alarms(rng, metric, n_rows, count=MONTHS_DRAWN, population=1_000_000):
+    """The share of models that raise an alarm, if the limit is the population's own value."""
+    kind = LIMITS[metric].tasks[0]
+
+    def measured(size):
+        rows, groups = scored(rng, size, kind)
+        return measure(metric, rows, groups if "groups" in LIMITS[metric].needs else None)
+
+    true = measured(population).interval(0.05).value
+    limit = fairtrim.Constraint(metric, (0, true) if LIMITS[metric].side == "range" else true)
+    z = np.array([z_scores(measured(n_rows), limit) for _ in range(count)])
+    return raised(rng.choice(z, (MODELS, LOOKS)))["alarm"][:, -1].mean()
+
+
+def every_limit():
+    rng = np.random.default_rng(0)
+    for metric in (name for name in LIMITS if name != STABILITY):
+        worst = max(false_alarms(rng, metric, n_rows) for n_rows in (100, 1000))
+        show(f"false alarms at the limit itself, {metric}", worst, 0.05)
+
+
 def stability():
     """Each limit is the true index, so that either verdict is as wrong as it can be."""
     rng, tenths = np.random.default_rng(0), np.r_[0, 0.01, 0.09, [0.1] * 8, 0.09, 0.01, 0, 0]
@@ -107,7 +146,7 @@ def stability():
         "two values": (np.array([0.7, 0.3, 0]), np.array([0.5, 0.5, 0])),
         "a rare value fades": (np.array([0.97, 0.03, 0]), np.array([0.997, 0.003, 0])),
     }
-    worst = np.zeros(2)
+    worst = np.zeros(3)
     for then, now in cases.values():
         now = now / now.sum()
         true = (now - then) @ np.log((now + 1e-4) / (then + 1e-4))
@@ -115,9 +154,13 @@ def stability():
             shares = rng.multinomial(n_rows, now, MODELS) / n_rows
             found = Stability(then[None], shares, np.full(shares.shape, n_rows), np.array([[1e9]]))
             _, low, high = found.ends(0.05)
-            worst = np.maximum(worst, [np.mean(high < true), np.mean(low > true)])
+            limit = fairtrim.Constraint(STABILITY, max(true, 1e-9))
+            z = rng.choice(z_scores(Measurement(STABILITY, found), limit), (MODELS, LOOKS, 1))
+            alarms = raised(z)["alarm"][:, -1].mean()
+            worst = np.maximum(worst, [np.mean(high < true), np.mean(low > true), alarms])
     show("population_stability: false met, worst of 24 cases", worst[0], 0.05)
     show("population_stability: false not_met, worst of 24 cases", worst[1], 0.05)
+    show("population_stability: false alarms, worst of 24 cases", worst[2], 0.05)
 
 
 def million(n_rows=1_000_000):
@@ -140,5 +183,6 @@ def million(n_rows=1_000_000):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("million", "alarm", "stability"):
-        {"alarm": alarm, "stability": stability, "million": million}[part]()
+    parts = {part.__name__: part for part in (million, alarm, every_limit, stability)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

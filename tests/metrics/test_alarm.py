@@ -6,7 +6,8 @@ from fairtrim.metrics.alarm import BETS, evidence, z_scores
 from fairtrim.metrics.constraint import Constraint
 from fairtrim.metrics.estimates import Share
 from fairtrim.metrics.measurement import Measurement, measure
-from tests.benchmarks.monitoring import RATIO, month, months
+from fairtrim.metrics.stability import Stability
+from tests.benchmarks.monitoring import RATIO, STABILITY, month, months
 
 
 @pytest.mark.parametrize("hits", [1330, 1370, 1410, 1460])
@@ -32,7 +33,11 @@ def test_evidence_is_the_mean_of_every_bet_from_every_start():
     z[2, 1] = np.nan
     gains = np.nan_to_num(np.multiply.outer(z, BETS) - BETS**2 / 2)
     for now, found in enumerate(evidence(z), 1):
-        bets = [np.exp(gains[start:now].sum(0)).mean() for start in range(now)]
+        near = [np.exp(np.nanmean(z[:start], 0)) if start else np.ones(3) for start in range(now)]
+        bets = [
+            np.exp(gains[start:now].sum(0)).mean(1) @ (0.2 / 3 + 0.8 * own / own.sum())
+            for start, own in enumerate(near)
+        ]
         stakes = [12 / (12 + start) / (13 + start) for start in range(now)]
         assert found == pytest.approx(np.dot(stakes, bets) + 1 - sum(stakes))
 
@@ -45,3 +50,17 @@ def test_the_alarm_keeps_its_level_over_36_looks_and_catches_a_fall():
     assert (evidence(z).max(1) >= 20).mean() < 0.05
     z[:, 12:] = rng.choice(fallen, (500, 24))
     assert (evidence(z)[:, 12 + 8] >= 20).mean() > 0.9
+
+
+def test_the_noise_of_small_periods_is_not_taken_for_drift():
+    rng, then = np.random.default_rng(0), np.full(10, 0.1)
+    now = np.linspace(0.05, 0.15, 10)
+    shares = rng.multinomial(100, now, 3000) / 100
+    found = Stability(then[None], shares, np.full(shares.shape, 100), np.array([[1e9]]))
+    true = (now - then) @ np.log(now / then)
+
+    def alarms(limit):
+        z = z_scores(Measurement(STABILITY, found), Constraint(STABILITY, limit))
+        return (evidence(rng.choice(z, (500, 36, 1))).max(1) >= 20).mean()
+
+    assert alarms(true) < 0.05 and alarms(true / 5) > 0.5

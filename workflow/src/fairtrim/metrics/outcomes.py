@@ -46,6 +46,8 @@ class Outcomes:
     seen: Literal["model", "reference"] | None = None
     #: The model's scores and inputs, in the bins of some earlier rows.
     binned: tuple[Binned, ...] = ()
+    #: As in `Rows`.
+    units_in_doubt: bool = False
 
     @classmethod
     def of(
@@ -53,7 +55,8 @@ class Outcomes:
     ) -> "Outcomes":
         """What a model, and the one that it was made from, said about some rows."""
         seen: Any = "reference" if rows.seen else None
-        return cls(task, rows.labels, rows.weights, model, reference, rows.units, seen=seen)
+        found = cls(task, rows.labels, rows.weights, model, reference, rows.units, seen=seen)
+        return replace(found, units_in_doubt=rows.units_in_doubt)
 
     def take(self, rows: NDArray) -> "Outcomes":
         """Some of the rows, by number."""

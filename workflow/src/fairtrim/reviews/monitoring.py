@@ -30,12 +30,14 @@ def monitoring_numbers(
     """An entry for each period, and a series for each limit, or else for each column's main gap.
 
     A unit that returns is no new evidence, so the alarm counts it in its first period alone.
+    Equal rows that may well be different people all count, or the alarm would soon see nobody.
     """
+    watched = replace(rows, units=None) if rows.units_in_doubt else rows
     counted = np.flatnonzero(rows.weights)
     order = counted[np.argsort(periods.codes[counted], kind="stable")]
     numbers, starts = np.unique(periods.codes[order], return_index=True)
     members, names = np.split(order, starts[1:]), [periods.groups[n] for n in numbers]
-    parts, is_new = [rows.take(own) for own in members], _is_new(rows, periods)
+    parts, is_new = [rows.take(own) for own in members], _is_new(watched, periods)
     asked = pair(constraints, attributes)
     threshold = len(asked) / (1 - (confidence or SHOWN_CONFIDENCE))
 
@@ -49,7 +51,7 @@ def monitoring_numbers(
         ]
         judged = judged_groups(rows, attribute, min_group_size) if attribute else None
         fresh = [own[is_new[own]] for own in members]
-        wealth = _evidence(rows, fresh, constraint, attribute, judged)
+        wealth = _evidence(watched, fresh, constraint, attribute, judged)
         raised = np.flatnonzero(wealth >= threshold)
         series.append(
             limit_entry(replace(constraint, attribute=attribute.name if attribute else None))

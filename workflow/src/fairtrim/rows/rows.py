@@ -46,6 +46,8 @@ class Rows:
     #: What the user called each unit, and whether they gave weights. Test rows must match in both.
     unit_names: NDArray | None = None
     has_weights: bool = False
+    #: Whether the units are sets of equal rows that may well be different people.
+    units_in_doubt: bool = False
 
     @classmethod
     def read(
@@ -175,7 +177,7 @@ class Rows:
             "copies of one case. If they are different cases, tell them apart with `units`.",
             stacklevel=3,
         )
-        return replace(self, units=repeats.numbers)
+        return replace(self, units=repeats.numbers, units_in_doubt=not repeats.are_beyond_doubt)
 
     def with_test(self, test: "Rows") -> tuple["Rows", "Rows"]:
         """These rows and test rows that came apart from them, made alike and independent.
