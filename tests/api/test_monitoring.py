@@ -138,12 +138,13 @@ def test_a_late_fall_raises_the_alarm_although_all_rows_together_pass():
     table, found = watched([0.95] * 6 + [0.65] * 2)
     assert found.certificate.status == "met"
     assert (found.alarm, found.status, found.document["limits_met"]) == ("7", "not_met", False)
-    assert "Alarm: adverse impact ratio at least 0.8 for group is broken" in repr(found)
+    assert "Alarm: a breach was shown in 7, of adverse impact ratio at least 0.8" in repr(found)
     rates = table.pivot_table("said", "month", "group")
     series = found.document["monitoring"]["series"][0]
     theirs = rates.min(axis=1) / rates.max(axis=1)
     assert [each["value"] for each in series["estimates"]] == pytest.approx(theirs.tolist())
     assert series["statuses"] == ["met"] * 6 + ["not_met"] * 2
+    assert f"In 8: {theirs[8]:.3f}" in found.summary()
 
 
 def test_people_who_return_are_no_new_evidence():
@@ -156,6 +157,7 @@ def test_people_who_return_are_no_new_evidence():
     assert fairtrim.review(model, units=np.arange(7200), **given).alarm is not None
     found = fairtrim.review(model, units=table.index.to_numpy(), **given)
     assert found.alarm is None and found.document["monitoring"]["returning_rows"] == 6600
+    assert "No alarm in 12 periods, leaving out 6,600 rows" in found.summary()
 
 
 def test_a_period_whose_labels_have_not_come_adds_no_evidence(small, source):
@@ -165,3 +167,14 @@ def test_a_period_whose_labels_have_not_come_adds_no_evidence(small, source):
     assert series["statuses"] == ["met", "met", None, None]
     assert series["evidence"][1:] == pytest.approx([series["evidence"][1]] * 3)
     assert "undefined" in found.summary(details=True)
+
+
+def test_equal_rows_of_a_coarse_table_do_not_blind_the_alarm():
+    rng = np.random.default_rng(0)
+    group, level = rng.integers(2, size=6000), rng.integers(10, size=6000)
+    X = np.column_stack([level + 3 * group, level // 2, level % 3, level**2])
+    model = DecisionTreeClassifier(random_state=0).fit(X[:200], X[:200, 0] > 6)
+    given = {"sensitive_features": group, "limits": {RATIO: 0.8}, "favorable_label": True}
+    with pytest.warns(UserWarning, match="taken for copies"):
+        found = fairtrim.review(model, X, period=np.arange(6000) // 1000, **given)
+    assert found.document["units"] == 20 and found.alarm == "0"

@@ -80,7 +80,8 @@ def test_the_verdict_is_that_of_certify(compared):
     )
     pd.testing.assert_frame_equal(compared.certificate.table, theirs.table)
     assert compared.status == theirs.status and "unknown race" in theirs.verdict
-    assert theirs.verdict in words(compared) and theirs.verdict in repr(compared)
+    verdict = theirs.verdict.replace(f" {theirs.outcome}", "")  # the review has words of its own
+    assert verdict in words(compared) and verdict in repr(compared)
 
 
 @pytest.mark.parametrize("confidence", [0.95, None])
@@ -138,7 +139,7 @@ def test_the_candidates_of_optimize_are_kept_and_drawn_against_the_gap():
     )  # fmt: skip
     found = fairtrim.review(small, X, Y, sensitive_features=SEX, original=FOREST)
     assert set(small.candidates_[RATIO].map("{:.3f}".format)) <= set(words(found).split())
-    assert 'alt="Accuracy against adverse impact ratio at same rate"' in found.text(".html")
+    assert 'alt="AUC against adverse impact ratio at same rate"' in found.text(".html")
     assert found.status is None and small.certificate_.verdict in repr(found)
 
 

@@ -1,12 +1,17 @@
 """What a review answers to a validator's questions, against plain pandas."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import ks_2samp, spearmanr
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import fairtrim
+from fairtrim.compression.record import none_fairer
 from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.reviews.document import build_review
 from fairtrim.rows.attributes import Attribute
@@ -32,10 +37,10 @@ def test_the_first_part_names_who_gains_and_who_loses_of_the_favourable_outcome(
     rates = (1 - TABLE).groupby(SEX)[["old", "new"]].mean()
     said = " ".join(found.summary().split())
     loses, gains = said.split("Loses")[1].split("Gains")
-    assert "sex=0 {:.3f} → {:.3f}".format(*rates.loc[0]) in loses.split("Favourable")[1]
-    assert "sex=1 {:.3f} → {:.3f}".format(*rates.loc[1]) in gains
+    assert "Favourable rate falls for sex=0 ({:.3f} → {:.3f})".format(*rates.loc[0]) in loses
+    assert "rises for sex=1 ({:.3f} → {:.3f})".format(*rates.loc[1]) in gains
     errors = TABLE[["old", "new"]].ne(TABLE["y"], axis=0).groupby(SEX).mean()
-    assert "sex=1 {:.3f} → {:.3f}".format(*errors.loc[1]) in loses
+    assert "sex=1 ({:.3f} → {:.3f})".format(*errors.loc[1]) in loses
     assert len(repr(found).splitlines()) < 25 < len(found.summary(details=True).splitlines())
 
 
@@ -121,3 +126,40 @@ def test_in_a_linear_model_a_columns_part_of_a_gap_is_its_slope_times_its_own_ga
     steps = abs(table - table.sample(frac=1, random_state=0).to_numpy()).mean() * abs(new.coef_)
     for each in found["input_weights"]:
         assert each["share"] == pytest.approx(steps[each["name"]] / steps.sum(), abs=0.02)
+
+
+def test_the_page_counts_and_swaps_by_the_outcome_that_people_want(found):
+    page = " ".join(re.sub("<[^>]+>", " ", found.text(".html")).split())
+    gained, lost = (len(TABLE.query(own)) for own in ("new < old", "new > old"))
+    assert re.search(rf"Everybody \S+ {gained} rows .*? {lost} rows", page)
+    women = TABLE[SEX == 0]
+    assert f"sex=0 {len(women):,} {(women['new'] == 0).sum():,} " in page
+
+
+@pytest.mark.parametrize(
+    ("favorable", "words"),
+    [
+        (None, "positive outcome: y is 1. The ratio must hold for the other outcome too"),
+        (1, "Rates are of the outcome that people want: y is 1."),
+        (0, "People want the outcome: y is 0."),
+    ],
+)
+def test_the_verdict_names_its_outcome_once(favorable, words):
+    given = {"sensitive_features": SEX, "favorable_label": favorable, "limits": {RATIO: 0.1}}
+    found = fairtrim.review(OLD, X, TABLE["y"], **given)
+    assert words in found.summary() and found.certificate.outcome not in found.summary()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_saved_model_tells_its_review_how_it_was_made(tmp_path):
+    forest = RandomForestClassifier(4, max_depth=3, random_state=0).fit(X[:300], Y[:300])
+    given = {"sensitive_features": SEX[300:1500], "favorable_label": 1, "max_nodes": 12}
+    given |= {"constraints": {RATIO: 0.8}, "group_use": "predict"}
+    small = fairtrim.compress(forest, X[300:1500], Y[300:1500], **given)
+    small.save(path := tmp_path / "small.json")
+    found = fairtrim.review(fairtrim.load(path), X[1500:])
+    assert repr(found).count("The model decides by the group") == 1
+    assert small.choice_ in found.text(".html")
+    model = small.tree_model_
+    small.tree_model_ = replace(model, search=model.search | {"reason": none_fairer(3)})
+    assert repr(fairtrim.review(small, X[1500:])).count("No fairer model was found") == 1

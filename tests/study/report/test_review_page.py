@@ -49,7 +49,7 @@ def of_kind(kind, forest, small):
         return fairtrim.review(small, limits=limits, **given), "test rows would settle it"
     if kind == "pruned":
         pruned = fairtrim.prune(forest, X[FIT], Y[FIT], n_trees=1, method="random", random_state=0)
-        return fairtrim.review(pruned, **given), "Error rate: sex="
+        return fairtrim.review(pruned, **given), "Error rate rises for sex="
     if kind == "regression":
         y = X["savings"] + X["sex"]
         model = RandomForestRegressor(3, max_depth=4, random_state=0).fit(X[FIT], y[FIT])

@@ -18,7 +18,7 @@ from fairtrim.metrics.constraint import read_limits
 from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.reviews.document import Review, build_review
 from fairtrim.reviews.model_facts import made_by_fairtrim, model_facts
-from fairtrim.reviews.probes import Probe
+from fairtrim.reviews.probes import ModelProbe
 from fairtrim.rows.columns import check_aligned
 from fairtrim.rows.periods import read_periods
 from fairtrim.rows.rows import Rows
@@ -138,7 +138,8 @@ def review(
         seed=as_seed(random_state),
         probe=probe,
         periods=periods,
-        facts=model_facts(model, original, rows.X, outcomes.task, rows=outcomes),
+        facts=model_facts(model, original, rows.X, outcomes.task, rows=outcomes)
+        | {"target": getattr(y, "name", None)},
     )
 
 
@@ -152,7 +153,7 @@ def compared(
     original_share: float | None = None,
     *,
     reference: Rows | None = None,
-) -> tuple[Outcomes, Probe]:
+) -> tuple[Outcomes, ModelProbe]:
     """What a model, and its original if there is one, decide on rows that are `marked` for that."""
     task, said = decided(model, rows, task, select_top)
     earlier, models = None, {}
@@ -167,7 +168,7 @@ def compared(
     is_pruned = hasattr(made_by_fairtrim(model), "kept_indices_")
     if (rows.seen and (is_pruned or original is None)) or was_fitted_on(model, rows):
         outcomes = replace(outcomes, seen="model")
-    return outcomes, Probe(as_table(rows.X), models)
+    return outcomes, ModelProbe(as_table(rows.X), models)
 
 
 def _by_the_same_rule(model: Any, task: Task, is_by_share: bool, X: Any) -> Predictions:

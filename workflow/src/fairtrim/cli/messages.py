@@ -41,6 +41,7 @@ _PHRASES = {
     r'\binteraction_cst="no_interactions"': "--interactions no_interactions",
     r"^interaction_cst\b": "--interactions",
     r'\bfollow="labels"': "--follow labels",
+    r'\bgroup_use="(\w+)"': r"--group-use \1",
     r"\bvalue of follow\b": "value of --follow",
     r"^optimize\b": "--optimize",
     r"\bregrow=False\b": "--no-regrow",

@@ -78,6 +78,7 @@ def divided(
     rows = roles.assign(every, len(parts[0].table.frame), plan, flags.seed, model)
     facts = {
         "positive": target.meaning,
+        "target": parts[0].target.name,
         **({"favorable": flags.favorable_label} if flags.favorable_label else {}),
         "sensitive": list(groups),
         "inputs": list(X),

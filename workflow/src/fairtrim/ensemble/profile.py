@@ -30,7 +30,7 @@ MOST_CUTS = 250
 
 
 @dataclass(frozen=True)
-class Bins:
+class Histogram:
     """How the values of one column were spread."""
 
     #: Of numbers, the upper end of each bin but the highest. Of categories, the codes with a bin.
@@ -47,9 +47,9 @@ class Profile:
     #: The rows of equal weight that they are worth.
     rows: int
     #: By position among the model's `Inputs.columns`.
-    inputs: Mapping[int, Bins]
+    inputs: Mapping[int, Histogram]
     #: Of the prediction, of the second of two classes' probabilities, or of each of more.
-    scores: tuple[Bins, ...]
+    scores: tuple[Histogram, ...]
 
 
 def profile_of(
@@ -58,13 +58,13 @@ def profile_of(
     """The profile of the columns at some `places` of a model's `matrix`, and of its `scores`."""
     drawn = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_CUT_ROWS]
 
-    def bins(column: Column, values: NDArray) -> Bins:
+    def bins(column: Column, values: NDArray) -> Histogram:
         is_category = column.kind == "category"
         choose = _common_codes if is_category else _cuts
         known = drawn[abs(values[drawn]) < (len(column.categories) if is_category else np.inf)]
         cuts = choose(values[known].astype(float), weights[known]) if len(known) else ()
         shares = np.bincount(_codes(column, cuts, values), weights, count_bins(column, cuts))
-        return Bins(cuts, tuple(float(f"{share:.4g}") for share in shares / weights.sum()))
+        return Histogram(cuts, tuple(float(f"{share:.4g}") for share in shares / weights.sum()))
 
     return Profile(
         round(weights.sum() ** 2 / (weights @ weights)),
@@ -85,8 +85,11 @@ def binned(
         for own, (place, column) in zip(codes, columns.items(), strict=True):
             own[rows] = _codes(column, profile.inputs[place].cuts, matrix[:, place])
 
-    def one(column: Column, bins: Bins, own: NDArray, is_score: bool) -> Binned:
-        labels, unseen = _in_words(column, bins.cuts)
+    def one(column: Column, bins: Histogram, own: NDArray, is_score: bool) -> Binned:
+        is_probability = is_score and task.classes
+        labels, unseen = _in_words(
+            column, np.clip(bins.cuts, 0, 1) if is_probability else bins.cuts
+        )
         shares = np.array(bins.shares)
         return Binned(column.name, is_score, labels, unseen, shares, profile.rows, own)
 
@@ -175,12 +178,12 @@ def _between(low: float, high: float) -> float:
     return next((n for n in shortened if abs(n - middle) <= (high - low) / 4 and n < high), low)
 
 
-def _in_words(column: Column, cuts: Sequence[float]) -> tuple[tuple[str, ...], tuple[int, ...]]:
+def _in_words(column: Column, cuts: Any) -> tuple[tuple[str, ...], tuple[int, ...]]:
     """The bins' labels, and which bins hold unseen values."""
     if column.kind == "category":
         names = [str(column.categories[int(code)]) for code in cuts]
         return (*names, "all other", "unseen", "missing"), (len(cuts) + 1,)
-    if not cuts:
+    if not len(cuts):
         return ("any value", "missing"), (0,)
     ends = [f"{cut:,.15g}" for cut in cuts]
     if column.kind == "date":

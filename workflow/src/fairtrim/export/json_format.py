@@ -16,7 +16,7 @@ from fairtrim.common.messages import listed
 from fairtrim.ensemble.contract import Contract
 from fairtrim.ensemble.inputs import Column
 from fairtrim.ensemble.nodes import at_most
-from fairtrim.ensemble.profile import Bins
+from fairtrim.ensemble.profile import Histogram
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.export.decisions import check_takes_the_table
 from fairtrim.export.json_contract import contract_entry
@@ -117,7 +117,7 @@ def _column(column: Column) -> dict[str, Any]:
     return entry
 
 
-def _bins(bins: Bins) -> dict[str, Any]:
+def _bins(bins: Histogram) -> dict[str, Any]:
     return {"bins": list(bins.cuts), "shares": list(bins.shares)}
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from fairtrim.common.messages import listed
 from fairtrim.ensemble.inputs import Column, Inputs
-from fairtrim.ensemble.profile import MOST_CUTS, Bins, Profile, count_bins
+from fairtrim.ensemble.profile import MOST_CUTS, Histogram, Profile, count_bins
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.export.json_contract import read_contract
@@ -132,7 +132,7 @@ def _profile(top: _Object, model: TreeModel) -> Profile | None:
     )
 
 
-def _bins(entry: _Object, column: Column) -> Bins:
+def _bins(entry: _Object, column: Column) -> Histogram:
     cuts = entry.labels("bins")
     if column.kind == "category":
         wanted, fits = "positions of categories", set(cuts) <= set(range(len(column.categories)))
@@ -145,7 +145,7 @@ def _bins(entry: _Object, column: Column) -> Bins:
         f"{count} shares that add up to 1",
         lambda v: _are_numbers(v, count) and min(v) >= 0 and abs(sum(v) - 1) < 0.01,
     )
-    return Bins(cuts, tuple(shares))
+    return Histogram(cuts, tuple(shares))
 
 
 def _search(search: _Object) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from fairtrim.common.moved_names import MOVED
 from fairtrim.ensemble.adapters.sklearn import forest_trees
 from fairtrim.ensemble.contract import Contract
 from fairtrim.ensemble.inputs import Column, Inputs, plain_inputs
-from fairtrim.ensemble.profile import Bins, Profile
+from fairtrim.ensemble.profile import Histogram, Profile
 from fairtrim.ensemble.tree_ensemble import TreeEnsemble
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.ensemble.wrappers import task_of
@@ -99,7 +99,7 @@ def own_types() -> list[str]:
     >>> "fairtrim.ensemble.tree_model.TreeModel" in own_types()
     True
     """
-    parts = (TreeModel, TreeEnsemble, Inputs, Column, Task, Contract, Profile, Bins)
+    parts = (TreeModel, TreeEnsemble, Inputs, Column, Task, Contract, Profile, Histogram)
     names = [f"{part.__module__}.{part.__name__}" for part in parts]
     return [*TRUSTED, *names, *(old for old, new in MOVED.items() if new in names)]
 

@@ -27,7 +27,8 @@ _FIRST_KEYS = {"format_version", "limits_met", "limits", "metrics", "groups", "r
 _OPTIONAL = (
     "pruning compression certificate encoding decision_threshold forest inputs sensitive_inputs "
     "predictions classes weighted units favorable seen unlabelled_rows swaps joint_scores contract "
-    "gaps_by_rate explanation input_weights group_use group_columns gap_columns drift monitoring"
+    "gaps_by_rate explanation input_weights group_use group_columns gap_columns drift monitoring "
+    "target positive_is_favorable"
 )
 _PACKAGES = ("fairtrim", "scikit-learn", "numpy", "pandas", "scipy", "skops", "onnx", "skl2onnx")
 
@@ -118,7 +119,7 @@ def build_review(
     confidence: float | None,
     min_group_size: float,
     seed: int,
-    probe: probes.Probe | None = None,
+    probe: probes.ModelProbe | None = None,
     periods: Attribute | None = None,
     command: str = "review",
     facts: Mapping[str, Any] | None = None,
@@ -140,13 +141,15 @@ def build_review(
         certificate.doubts[:] = map(reword, certificate.doubts)
     limited = [attribute.whole for _, attribute in pair(constraints, attributes) if attribute]
     numbers = review_numbers(rows, [*attributes, *limited], certificate, min_group_size)
+    favorable = rows.task.favorable
     document = {
         "format_version": FORMAT_VERSION,
         "command": command,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "seed": seed,
         "positive": None if rows.task.pos_label is None else str(rows.task.pos_label),
-        "favorable": None if rows.task.favorable is None else str(rows.task.favorable_label),
+        "favorable": None if favorable is None else str(rows.task.favorable_label),
+        "positive_is_favorable": None if favorable is None else favorable == rows.task.positive,
         "sensitive": [column.name for column in columns_of(attributes)],
         "warnings": [],
         **numbers,
@@ -173,6 +176,7 @@ def build_review(
         *(note for note in found if not (rows.task.classes and note.startswith("Less fair"))),
         *warnings,
     ]
+    notes = [note for note in notes if note != (whole["compression"] or {}).get("choice")]
     versions = {name: own.version for name in _PACKAGES for own in distributions(name=name)}
     document |= {
         "warnings": [*dict.fromkeys(map(reword, notes))],

@@ -1,13 +1,24 @@
 """What a review's first part says: the verdict, who gains and who loses, and each warning once."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 from fairtrim.common.messages import listed
-from fairtrim.display.words import counted, inline
+from fairtrim.compression.record import NONE_FAIRER
+from fairtrim.display.words import counted, inline, percent
 from fairtrim.metrics.intervals import SHOWN_ALPHA, z_score
+from fairtrim.metrics.names import RATIOS
 from fairtrim.metrics.table import LIMITS
-from fairtrim.reviews.text import Document, figure, limit_name, main_rate, title
+from fairtrim.reviews.text import (
+    Document,
+    figure,
+    limit_name,
+    main_rate,
+    outcome_name,
+    sides,
+    title,
+)
 
 #: So that the first part fits a screen. The second part has the others.
 _MOST_NAMED = 3
@@ -18,10 +29,45 @@ def verdict(review: Document) -> tuple[str, str]:
     """One sentence on the limits; and the outcome that it is about, and whom it does not cover."""
     certificate = review["certificate"] or {}
     said = certificate.get("verdict") or _verdict_without_certificate(review)
-    if alarm := _alarm(review):
-        said = f"{alarm} With all periods taken together: {said[0].lower()}{said[1:]}"
+    said = said.replace(f" {certificate.get('outcome')}", "")  # `_outcome` has the table's words
     first, stop, rest = said.partition(". ")
-    return first + stop.strip(), " ".join(filter(None, [rest, _search(review), _outcome(review)]))
+    first, watched = first + stop.strip(), review["monitoring"]
+    if alarm := _alarm(review):
+        first, rest = alarm, f"With all periods taken together, {said[0].lower()}{said[1:]}"
+    elif watched and watched["threshold"]:
+        returning = watched["returning_rows"]
+        but = f", leaving out {counted(returning, 'row')} of people who came back" * bool(returning)
+        rest += f" No alarm in {counted(len(watched['periods']), 'period')}{but}."
+    return first, " ".join(filter(None, [rest.strip(), _search(review), _outcome(review)]))
+
+
+def in_last_period(review: Document, limit: Document) -> Document | None:
+    """A limit's estimate in the last period, if there are periods."""
+    series = (review["monitoring"] or {}).get("series", ())
+    same = (each for each in series if limit_name(each) == limit_name(limit))
+    return next((each["estimates"][-1] for each in same), None)
+
+
+def reads_the_group(review: Document) -> str | None:
+    """The plain answer, from the largest flips of each sensitive column and stand-in."""
+    if (columns := review["group_columns"]) is None:
+        return None
+    if not columns:
+        return (
+            "No input is a sensitive column, or has values that give a group away. Weaker signs "
+            "of the group may remain."
+        )
+    largest = {
+        ", ".join(each["columns"]): max(g["model"] for g in each["groups"]) for each in columns
+    }
+    read = sorted(filter(largest.get, largest), key=lambda name: -largest[name])
+    if not read:
+        return f"Nothing changed when {' or '.join(largest)} was made to show another group."
+    if review["task"] == "regression":
+        sizes = ", ".join(f"by up to {figure(largest[name])} with {name}" for name in read)
+        return f"Yes. A group's predictions move {sizes}."
+    sizes = ", and ".join(f"up to {percent(largest[name])} with {name}" for name in read)
+    return f"Yes. A group's decisions flip: {sizes}."
 
 
 def earlier_verdict(review: Document) -> str | None:
@@ -62,28 +108,22 @@ def group_changes(review: Document) -> list[dict[str, Any]]:
 def who(review: Document) -> list[tuple[str, str]]:
     """Lines that name the groups which gain and lose, each after a word that says which."""
     if not review["attributes"] or not review["attributes"][0]["groups"]:
-        return [("Groups", "None were given, so this review cannot say who gains or loses.")]
-    lines = list(_behind(review))
-    if "change" not in review["attributes"][0]["groups"][0][main_rate(review)]:
-        return lines
-    changes = _without_echoes(review)
-    named = []
-    for kind, word in _KINDS.items():
-        texts = []
-        for rate in reversed(_watched(review)):
-            own = [
-                f"{each['label']} {figure(each['before'])} → {figure(each['after'])}"
-                for each in changes
-                if (each["kind"], each["rate"]) == (kind, rate)
-            ]
-            more = f"; and {len(own) - _MOST_NAMED} more" * (len(own) > _MOST_NAMED)
-            texts += [f"{_rate_name(review, rate)}: {'; '.join(own[:_MOST_NAMED])}{more}"] * bool(
-                own
-            )
-        named += [(word, _sentences(texts))] * bool(texts)
-    if not any(each["kind"] == "loses" for each in changes) and (unsure := _not_ruled_out(review)):
-        named.insert(0, ("Loses", f"No group, beyond noise. {unsure}"))
-    return (named or [("Changes", "No group's rates, beyond noise.")]) + lines
+        lines = [("Groups", "None were given, so this review cannot say who gains or loses.")]
+    elif "change" in review["attributes"][0]["groups"][0][main_rate(review)]:
+        lines = [*_gains_and_losses(review), *_behind(review)]
+    else:
+        lines = list(_behind(review))
+    if len(sides(review)) == 1 and not review["drift"]:
+        lines.append(("Drift", "Not measured, as there is no reference to compare the rows with."))
+    elif len(sides(review)) == 1 and not any(_shifts(review)):
+        lines.append(("Drift", "No input or score has moved far from the reference."))
+    return lines
+
+
+def rate_name(review: Document, rate: str) -> str:
+    """A rate of the outcome that people want is called so."""
+    is_wanted = rate == "selection_rate" and review["favorable"] is not None
+    return title("favorable_rate" if is_wanted else rate)
 
 
 def key_figures(review: Document) -> list[tuple[str, str]]:
@@ -97,8 +137,9 @@ def key_figures(review: Document) -> list[tuple[str, str]]:
     gap = _main_gap(review)
     shown |= {f"{title(gap)} for {each['name']}": each["gaps"][gap] for each in _columns(review)}
     for name, own in shown.items():
+        text = percent if name == title("flipped") else figure
         values = (own[side] for side in ("unpruned", "model") if side in own)
-        found.append((name, " → ".join(figure(each["value"]) if each else "–" for each in values)))
+        found.append((name, " → ".join(text(each["value"]) if each else "–" for each in values)))
     return found
 
 
@@ -144,15 +185,17 @@ def _verdict_without_certificate(review: Document) -> str:
 def _alarm(review: Document) -> str | None:
     series = (review["monitoring"] or {}).get("series", ())
     raised = [
-        f"{inline(limit_name(each))} is broken (raised in {each['alarm']})"
+        f"in {each['alarm']}, of {inline(limit_name(each))}"
         for each in series
         if each["alarm"] is not None
     ]
-    return f"Alarm: {'; '.join(raised)}." if raised else None
+    return f"Alarm: a breach was shown {'; and '.join(raised)}." if raised else None
 
 
 def _search(review: Document) -> str | None:
-    """What the search for a size found, if the test rows do not bear it out."""
+    """What the search found, if that was nothing or the test rows do not bear it out."""
+    if (choice := (review["compression"] or {}).get("choice") or "").startswith(NONE_FAIRER):
+        return choice
     candidates = (review["pruning"] or {}).get("candidates")
     if not candidates or review["limits_met"]:
         return None
@@ -162,15 +205,41 @@ def _search(review: Document) -> str | None:
 
 
 def _outcome(review: Document) -> str | None:
-    """Which outcome the rates are about, unless the certificate has said so; and a quiet alarm."""
-    said = []
-    if not (review["certificate"] or {}).get("outcome") and review["positive"] is not None:
-        said.append(f"Rates are of the positive outcome: {review['positive']}.")
-        if review["favorable"] is not None:
-            said.append(f"The outcome that people want is {review['favorable']}.")
-    if (watched := review["monitoring"]) and watched["threshold"] and watched["alarm"] is None:
-        said.append(f"No alarm in {counted(len(watched['periods']), 'period')}.")
-    return " ".join(said)
+    """Which outcome the figures are about."""
+    if (positive := outcome_name(review, "positive")) is None:
+        return review["target"] and f"The model predicts {review['target']}."
+    if review["favorable"] is None:
+        has_ratio = any(limit["metric"] in RATIOS for limit in review["limits"])
+        both = " The ratio must hold for the other outcome too, as none was named favourable."
+        is_held = has_ratio and review["unlabelled_rows"] is not None  # and was not, at first
+        return f"Rates are of the positive outcome: {positive}.{both * is_held}"
+    if review["positive_is_favorable"]:
+        return f"Rates are of the outcome that people want: {positive}."
+    return (
+        f"People want the outcome: {outcome_name(review, 'favorable')}. Impact ratios and "
+        f"favourable rates are of that, and other rates of the positive outcome: {positive}."
+    )
+
+
+def _gains_and_losses(review: Document) -> list[tuple[str, str]]:
+    changes, lines = _without_echoes(review), []
+    for kind, word in _KINDS.items():
+        texts = []
+        for rate, way in product(reversed(_watched(review)), ("rises", "falls")):
+            own = [
+                f"{each['label']} ({figure(each['before'])} → {figure(each['after'])})"
+                for each in changes
+                if (each["kind"], each["rate"]) == (kind, rate)
+                and (each["after"] > each["before"]) == (way == "rises")
+            ]
+            more = f" and {len(own) - _MOST_NAMED} more" * (len(own) > _MOST_NAMED)
+            if own:
+                named = "; ".join(own[:_MOST_NAMED])
+                texts.append(f"{rate_name(review, rate)} {way} for {named}{more}.")
+        lines += [(word, " ".join(texts))] * bool(texts)
+    if not any(each["kind"] == "loses" for each in changes) and (unsure := _not_ruled_out(review)):
+        lines.insert(0, ("Loses", f"No group, beyond noise. {unsure}"))
+    return lines or [("Changes", "No group's rates, beyond noise.")]
 
 
 def _watched(review: Document) -> list[str]:
@@ -183,11 +252,6 @@ def _kind(review: Document, rate: str, change: float) -> str:
     if "error" in rate:
         return "loses" if change > 0 else "gains"
     return "shifts" if review["favorable"] is None else "gains" if change > 0 else "loses"
-
-
-def _rate_name(review: Document, rate: str) -> str:
-    is_wanted = rate == "selection_rate" and review["favorable"] is not None
-    return inline(title("favorable_rate" if is_wanted else rate))
 
 
 def _columns(review: Document) -> list[Document]:
@@ -229,7 +293,8 @@ def _not_ruled_out(review: Document) -> str | None:
     if not possible:
         return None
     size, way, rate, label = max(possible)
-    return f"A {way} of {figure(size)} in {_rate_name(review, rate)} for {label} is not ruled out."
+    name = inline(rate_name(review, rate))
+    return f"A {way} of {figure(size)} in the {name} for {label} is not ruled out."
 
 
 def _behind(review: Document) -> Iterator[tuple[str, str]]:
@@ -244,9 +309,9 @@ def _behind(review: Document) -> Iterator[tuple[str, str]]:
             last = min(own, key=lambda label: own[label]["high"])
             first = max(own, key=lambda label: own[label]["low"])
             values = [figure(own[label]["value"]) for label in (last, first)]
-            texts.append(f"{last} {values[0]} against {first} {values[1]}")
+            texts.append(f"{values[0]} for {last}, against {values[1]} for {first}")
     if texts:
-        yield "Gaps", _sentences([f"{_rate_name(review, rate)}: {'; '.join(texts[:_MOST_NAMED])}"])
+        yield "Gaps", f"{rate_name(review, rate)} is {'; and '.join(texts[:_MOST_NAMED])}."
 
 
 def _shifts(review: Document) -> Iterator[str]:
@@ -289,10 +354,13 @@ def _reading(review: Document) -> Iterator[str]:
                 f"{new:.1%} of the decisions for {group['label']} flip with "
                 f"{', '.join(entry['columns'])}{before}"
             )
-    if worst:
-        yield f"The model decides by the group: {'; '.join(worst[:_MOST_NAMED])}."
-    elif review["group_use"] == "predict":
-        yield "The model was allowed to decide by the group, in order to meet its limits."
+    flips = "; ".join(worst[:_MOST_NAMED])
+    if review["group_use"] == "predict":
+        shown = f": {flips}" * bool(flips)
+        yield f'The model decides by the group, as group_use="predict" lets it{shown}.'
+    elif worst:
+        more = " more than the original" * (len(sides(review)) > 1)
+        yield f"The model decides by the group{more}: {flips}."
 
 
 def _widened(name: str, gap: Document) -> bool:
@@ -307,10 +375,6 @@ def _by_attribute(names: dict[str, list[str]]) -> str:
     for attribute, own in names.items():
         whose.setdefault(_words(own), []).append(attribute)
     return "; ".join(f"{words} for {' and '.join(own)}" for words, own in whose.items() if words)
-
-
-def _sentences(texts: Sequence[str]) -> str:
-    return " ".join(f"{text[0].upper()}{text[1:]}." for text in texts)
 
 
 def _words(names: Sequence[str]) -> str:

@@ -156,6 +156,8 @@ def _decision_columns(rows: Outcomes, attribute: Attribute, judged: NDArray) -> 
     if rows.task.favorable not in (None, rows.positive):
         terms = {side: (rows.favored(said), True) for side, said in sides.items()}
         columns["favorable_rate"] = _rates_and_change(sampling, terms)
+        favored_rows = attribute.totals(rows.favored(rows.model) & (rows.weights > 0))
+        columns["favored"] = favored_rows.astype(int).tolist()
     return columns | (swap_columns(rows, attribute) if rows.reference else {})
 
 

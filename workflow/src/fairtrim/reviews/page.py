@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,9 @@ def render(review: Document) -> str:
         "scales": _scales,
         "places": _places,
         "address": _address,
+        "rate_name": partial(findings.rate_name, review),
+        "in_last_period": partial(findings.in_last_period, review),
+        "outcome_name": partial(review_text.outcome_name, review),
         "ratio_by_rate": lambda entry: review_figures.ratio_by_rate(entry, review, sides),
     }
     page = templates(filters).get_template("review/page.html")
@@ -60,6 +64,7 @@ def render(review: Document) -> str:
         groups_used=review_text.group_use(review),
         verdict=findings.verdict(review),
         earlier_verdict=findings.earlier_verdict(review),
+        reads_the_group=findings.reads_the_group(review),
         who=findings.who(review),
         key_figures=findings.key_figures(review),
         score_figures=review_figures.scores(review, sides),
@@ -85,7 +90,7 @@ def _pruned_candidates(review: Document) -> dict[str, Figure]:
 
 def _compressed_candidates(review: Document) -> dict[str, Figure]:
     table = pd.DataFrame(review["compression"]["candidates"])
-    scores = ("accuracy", "rmse", "changed_decisions", "rank_correlation")
+    scores = ("auc", "accuracy", "rmse", "changed_decisions", "rank_correlation")
     if len(table) < 2 or not (score := next((name for name in scores if name in table), None)):
         return {}
     own, original = review["metrics"].get(score, {}), None

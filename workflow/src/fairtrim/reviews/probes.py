@@ -32,7 +32,7 @@ _FEWEST_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Probe:
+class ModelProbe:
     """The reviewed table, and by its key in a review, what each model says of any such table."""
 
     table: Any
@@ -69,7 +69,7 @@ class Probe:
         return moves[turns, np.arange(len(first))[:, None]]
 
 
-def input_weights(probe: Probe, rows: Outcomes, seed: int) -> list[dict[str, Any]]:
+def input_weights(probe: ModelProbe, rows: Outcomes, seed: int) -> list[dict[str, Any]]:
     """Each input's share in how far the score moves from one person to another, largest first."""
     if not probe.n_pairs:
         return []
@@ -88,7 +88,7 @@ def input_weights(probe: Probe, rows: Outcomes, seed: int) -> list[dict[str, Any
 
 
 def group_columns(
-    probe: Probe, rows: Outcomes, attributes: Sequence[Attribute]
+    probe: ModelProbe, rows: Outcomes, attributes: Sequence[Attribute]
 ) -> list[dict[str, Any]]:
     """Each sensitive column and stand-in, with the decisions that flip with it."""
     entries = []
@@ -112,7 +112,7 @@ def group_columns(
 
 
 def gap_columns(
-    probe: Probe,
+    probe: ModelProbe,
     rows: Outcomes,
     attributes: Sequence[Attribute],
     constraints: Sequence[Constraint],

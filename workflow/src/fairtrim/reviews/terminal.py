@@ -22,10 +22,14 @@ def _first_part(review: Document) -> Iterator[str]:
         fill(f"{word:9}{text}", _WIDTH, subsequent_indent=" " * 9, break_on_hyphens=False)
         for word, text in findings.who(review)
     )
-    limits = [
-        f"{words.limit_name(limit)}: {_text(limit['estimate'])}, {words.result(limit)}"
-        for limit in review["limits"]
-    ]
+    limits = []
+    for limit in review["limits"]:
+        found = f"{_text(limit['estimate'])}, {words.result(limit)}"
+        limits.append(f"{words.limit_name(limit)}: {found}")
+        if last := findings.in_last_period(review, limit):
+            limits[-1] += (
+                f". In {review['monitoring']['periods'][-1]['period']}: {figure(last['value'])}"
+            )
     said = [findings.earlier_verdict(review), " ".join(findings.verdict(review)).strip()]
     yield "\n".join([*limits, *filter(None, said)])
 

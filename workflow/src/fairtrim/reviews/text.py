@@ -13,7 +13,7 @@ Document = Mapping[str, Any]
 _TITLES = {
     "flipped": "Changed decisions",
     "base_rate": "Positive labels",
-    "favorable_rate": "Favourable outcomes",
+    "favorable_rate": "Favourable rate",
     "mean_error": "Mean absolute error",
     "n_bytes": "Bytes in C",
     "ks": "KS",
@@ -28,7 +28,7 @@ _GROUP_USES = {
     "choose": "The groups were used only to choose among models that were fitted without them.",
     "fit": "The groups were used to set the leaves. That was not allowed to make the model depend "
     "on a sensitive column, or on a stand-in for one, more than the original does.",
-    "predict": "The groups were used in fitting, and the model was allowed to decide by the group.",
+    "predict": "The groups were used in any way that helped, so the model decides by the group.",
 }
 
 
@@ -63,6 +63,14 @@ def rates(review: Document) -> list[str]:
     of_labels = ["mean_error"] if review["task"] == "regression" else _RATES
     groups = [group for each in review["attributes"] for group in each["groups"][:1]]
     return [main_rate(review), *(name for name in of_labels if groups and name in groups[0])]
+
+
+def outcome_name(review: Document, key: str) -> str | None:
+    """The "positive" or the "favorable" label with its column, as in "repaid is 1", if known."""
+    is_in_words = key == "positive" and review["command"] != "review"
+    if is_in_words or review[key] is None or not review["target"]:
+        return review[key]
+    return f"{review['target']} is {review[key]}"
 
 
 def rows_reviewed(review: Document) -> str:
