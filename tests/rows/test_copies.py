@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fairtrim import load_adult
 from fairtrim.data.prepare import prepare
 from fairtrim.data.table import Table
-from fairtrim.rows.copies import find_repeats
+from fairtrim.rows.copies import copies_in_both, find_repeats
 from tests.data.tables import KEYS, loans, prepared
 
 LOANS = loans(1000).assign(age=lambda table: table.age.mask(table.age > 70))
@@ -54,3 +55,27 @@ def test_a_small_test_table_inside_a_large_table_is_found():
     both = pd.concat([LOANS, LOANS[:8]])
     repeats = find_repeats(both, (both.repaid == "yes").to_numpy(), first_test_row=1000)
     assert (repeats.count, repeats.are_copies) == (8, True)
+
+
+ADULT, RICH = (part[:12_000] for part in load_adult())
+COARSE = {
+    "five columns": ADULT[["education-num", "hours-per-week", "capital-gain", "occupation", "sex"]],
+    "categories": ADULT.select_dtypes("category"),
+    "one-hot": pd.get_dummies(ADULT[["sex", "race", "relationship"]]),
+}
+
+
+@pytest.mark.parametrize("name", COARSE)
+@pytest.mark.parametrize("label", [np.asarray(RICH), np.zeros(len(RICH))], ids=["labels", "none"])
+def test_people_who_are_alike_in_coarse_columns_are_no_copies_until_repeated(name, label):
+    table = COARSE[name]
+    repeats = find_repeats(table, label)
+    assert repeats is None or not (repeats.are_copies or repeats.are_beyond_doubt)
+    assert not copies_in_both(table, label, 5000).any()
+    twice = np.tile(range(len(table)), 2)
+    assert find_repeats(table.iloc[twice], label[twice]).are_copies
+
+
+def test_a_few_people_many_times_over_are_copies_even_without_labels():
+    rows = np.random.default_rng(0).integers(100, size=3000)
+    assert find_repeats(COARSE["five columns"].iloc[rows], np.zeros(3000)).are_copies

@@ -1,7 +1,9 @@
 """Rows that occur twice. A copy on each side of a split makes a model look better than it is.
 
 Different people can have equal rows too, and those belong on both sides. So repeats count only
-beyond the number that the table has by chance, when each of its columns is shuffled.
+beyond the number that the table has by chance, when each of its columns is shuffled. Columns that
+depend on each other, as one-hot columns do, repeat more often than that. So copies must also agree
+where different people would not: in a label that varies, or in a column of many values.
 """
 
 from collections.abc import Iterable
@@ -14,8 +16,15 @@ from numpy.typing import NDArray
 #: From these shares of rows on, repeats are mentioned, and are taken for copies. Census tables
 #: reach 0.12 without any copy.
 _NOTABLE, _MANY = 0.01, 0.15
-#: Of the rows that repeat a row's features, copies repeat its label too. Different people may not.
-_SAME_LABEL = 0.95
+#: Of the rarer sets of rows with equal features, so many have one label if they are copies. That
+#: shows nothing unless two rows at random share a label less often than the second figure.
+_SAME_LABEL, _TELLING = 0.95, 0.9
+#: Shuffling the most varied column undoes copies: it leaves a tenth of the repeats, or makes three
+#: times as many different rows. On census columns without copies it left a quarter or more, and
+#: made at most 2.1 times as many.
+_LEFT, _GROWTH = 0.1, 3
+#: So many counts of equal rows share a factor by chance about once in a million tables.
+_COUNTS = 20
 
 
 @dataclass(frozen=True)
@@ -47,14 +56,22 @@ def find_repeats(features: pd.DataFrame, label: NDArray, first_test_row: int = 0
     numbers = _row_numbers([alike, label])
     if (found := count(numbers)) <= _NOTABLE * n_rows:
         return None
-    columns = [label, *_values(features)]
-    by_chance = count(_row_numbers(map(np.random.default_rng(0).permutation, columns)))
+    if len(sizes := np.bincount(numbers)) >= _COUNTS and np.gcd.reduce(sizes) > 1:
+        return Repeats(numbers, found, True, True)  # the whole table, several times over
+    columns, rng = [label, *_values(features)], np.random.default_rng(0)
+    by_chance = count(_row_numbers(map(rng.permutation, columns)))
     excess, room = found - by_chance, n_rows - by_chance
     if excess <= max(_NOTABLE * room, 4 * np.sqrt(by_chance)):
         return None
-    agree = found >= _SAME_LABEL * count(alike)
-    are_many, are_unlikely = excess >= _MANY * room, by_chance <= _NOTABLE * found
-    return Repeats(numbers, found, bool(agree and are_many), bool(agree and are_unlikely))
+    if not _labels_agree(alike, numbers):
+        return Repeats(numbers, found, False, False)
+    chances = list(map(_chance_of_equal, columns))
+    varied = np.argmin(chances)
+    columns[varied] = rng.permutation(columns[varied])
+    shuffled = _row_numbers(columns)
+    are_unlikely = count(shuffled) <= _LEFT * found or shuffled.max() >= _GROWTH * numbers.max()
+    are_copies = excess >= _MANY * room and (are_unlikely or chances[0] < _TELLING)
+    return Repeats(numbers, found, bool(are_copies), bool(are_unlikely))
 
 
 def copies_in_both(features: pd.DataFrame, label: NDArray, first_test_row: int) -> NDArray:
@@ -82,6 +99,20 @@ def split_warning(repeats: Repeats) -> str:
         f"{found}, and may land on both sides of a split. If they are copies of one case, every "
         "score is too good: remove them, or name the column that identifies a case as `split_by`."
     )
+
+
+def _labels_agree(alike: NDArray, numbers: NDArray) -> bool:
+    """Whether rows of equal features have one label. Large sets mix many people, even in copies."""
+    sizes = np.bincount(alike)
+    is_small = (sizes > 1) & (sizes <= np.median(sizes[sizes > 1]))
+    n_labels = np.bincount(alike[np.unique(numbers, return_index=True)[1]])
+    return bool(np.mean(n_labels[is_small] == 1) >= _SAME_LABEL)
+
+
+def _chance_of_equal(column: NDArray) -> float:
+    """That of two rows at random."""
+    shares = np.bincount(pd.factorize(column, use_na_sentinel=False)[0]) / len(column)
+    return float(shares @ shares)
 
 
 def _values(features: pd.DataFrame) -> Iterable[NDArray]:
