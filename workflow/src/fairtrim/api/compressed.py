@@ -376,7 +376,7 @@ class CompressedRegressor(RegressorMixin, Compressed):
     >>> from sklearn.datasets import load_diabetes
     >>> from fairtrim import CompressedRegressor
     >>> X, y = load_diabetes(return_X_y=True)
-    >>> small = CompressedRegressor(max_bytes=200).fit(X[::2], y[::2])
+    >>> small = CompressedRegressor(max_bytes=200, follow="labels").fit(X[::2], y[::2])
     >>> small.n_bytes_ <= 200 and small.score(X[1::2], y[1::2]) > 0.3
     True
     """
