@@ -206,13 +206,15 @@ def test_an_alarm_has_an_exit_status_of_its_own():
 
 
 def test_columns_are_compared_with_a_reference_table():
-    TABLE.drop(columns=["repaid", "sex", "savings"]).to_csv("then.csv", index=False)
+    then = TABLE.drop(columns=["repaid", "sex", "savings"])
+    then.to_csv("then.csv", index=False, sep=";", decimal=",")
     table = TABLE.assign(age=TABLE["age"] * 12, city=TABLE["city"].str.upper())
     line = "--score p --reference-table then.csv --where 'p={above: 0.01}'"
     columns = audited(line, table)["drift"]["columns"]
     assert {each["name"]: each["large"] for each in columns} == {
         "p": False, "age": True, "income": False, "city": False,
     }  # fmt: skip
-    audited(f"{line} --limit population_stability=0.25", table, status=3)
+    found = audited(f"{line} --limit population_stability=0.25", table, status=3)
+    assert "Drift is not measured for 'savings'" in found["warnings"][-1]
     audited(f"{line} --limit population_stability=0.25 --drop age", table)
     assert "--reference-table" in refusal(f"{AUDIT} --score p --limit population_stability=0.1")

@@ -10,8 +10,8 @@ from fairtrim.rows.periods import read_periods
         [9, 10, 11],
         ["2024-9", "2024-10", "2025-1"],
         ["Q4 2024", "Q1 2025", "Q2 2025"],
-        ["Dec 2024", "Jan 2025", "Apr 2025"],
-        ["12/2024", "01/2025", "02/2025"],
+        ["Q4-24", "Q1-25", "Q2-25"],
+        ["4Q24", "1Q25", "2Q25"],
         ["week 2", "week 10", "week 11"],
         pd.period_range("2024Q4", periods=3, freq="Q"),
         pd.Categorical(["Nov", "Dec", "Jan"], ["Nov", "Dec", "Jan"], ordered=True),
@@ -29,6 +29,19 @@ def test_periods_come_in_the_order_of_time(in_order):
 def test_dates_count_by_their_month(form):
     found = read_periods(form(pd.to_datetime(["2025-02-01", "2025-01-31", "2025-01-01"])), 3)
     assert found.groups == ("2025-01", "2025-02") and found.codes.tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Jan 2025", "Dec 2024", "DEC 2024 "],
+        ["01/2025", "12/2024", "12/2024"],
+        ["2025-01-03", "2024-12-31", "2024-12-01"],
+    ],
+)
+def test_months_and_days_in_text_are_dates(texts):
+    found = read_periods(texts, 3)
+    assert found.groups == ("2024-12", "2025-01") and found.codes.tolist() == [1, 0, 0]
 
 
 def test_other_words_need_the_rows_in_order():

@@ -107,8 +107,8 @@ def _review_of_columns(flags: AuditFlags, spec: Spec, limits: list[Constraint]) 
     outcomes = Outcomes.of(rows, task, Predictions(decisions.astype(int), scores))
     files = {"table": part.described}
     if flags.reference_table:
-        binned, files["reference"] = columns_against_reference(flags, of_inputs, part)
-        outcomes = replace(outcomes, binned=binned)
+        binned, files["reference"], lacking = columns_against_reference(flags, of_inputs, part)
+        outcomes, notes = replace(outcomes, binned=binned), [*notes, *lacking]
     return build_review(
         outcomes,
         rows.attributes,

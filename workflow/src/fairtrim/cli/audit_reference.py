@@ -3,10 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from fairtrim.cli import tables
 from fairtrim.cli.flags import AuditFlags
+from fairtrim.common.messages import listed
 from fairtrim.data.keys import Spec, as_list, columns_with_a_role, find_all, fold
-from fairtrim.data.table_reader import read_cells, typed_table
+from fairtrim.data.table_reader import load, typed_table
+from fairtrim.data.values import kind_of
 from fairtrim.ensemble.profile import binned_by_table
 from fairtrim.metrics.stability import Binned
 from fairtrim.rows.task import Task
@@ -14,8 +18,8 @@ from fairtrim.rows.task import Task
 
 def columns_against_reference(
     flags: AuditFlags, spec: Spec, part: tables.Usable
-) -> tuple[tuple[Binned, ...], dict[str, Any]]:
-    """The rows of `part` in the bins of the reference table, and that file for the review.
+) -> tuple[tuple[Binned, ...], dict[str, Any], list[str]]:
+    """The rows of `part` in the bins of the reference table, that file, and any warning.
 
     The columns are the predictions, and all others that both tables have and that have no role.
     """
@@ -26,13 +30,26 @@ def columns_against_reference(
     ours = [*part.table.frame, *part.table.unread]
     wanted = find_all([*said, *spec["features"]], ours) if "features" in spec else ours
     others = {*map(fold, [*columns_with_a_role(spec), *find_all(spec.get("drop"), ours)])}
-    theirs = {fold(name) for name in cells.frame} - (others - {*map(fold, said)})
-    if not (shared := [name for name in dict.fromkeys(wanted) if fold(name) in theirs]):
+    others -= {*map(fold, said)}
+    wanted = [name for name in dict.fromkeys(wanted) if fold(name) not in others]
+    theirs = {fold(name): own for name, own in earlier.table.frame.items() if own.notna().any()}
+    if not (shared := [name for name in wanted if fold(name) in theirs]):
         raise ValueError(f"{flags.reference_table} has none of the table's inputs or predictions.")
-    # Read as one, the two files get the same types and the same spelling of each category.
-    keys = {key: value for key, value in keys.items() if key != "weight"} | {"features": shared}
-    both = typed_table(read_cells([flags.reference_table, flags.table], keys), keys).frame
-    then, now = both[: len(cells.frame)], both[len(cells.frame) :].iloc[part.table.frame.index]
-    found = binned_by_table(then, earlier.weights, None, now, None, Task())
+
+    keys = {key: value for key, value in keys.items() if key != "weight"}
+    now = load([flags.table], keys | {"features": shared}).frame[shared]
+    then = pd.DataFrame({name: theirs[fold(name)] for name in shared})
+    if rest := [n for n in shared if not kind_of(then[n]) == kind_of(now[n]) != "text"]:
+        # Read as one, the two files get the same type and the same spelling of each category.
+        both = load([flags.table, flags.reference_table], keys | {"features": rest}).frame[rest]
+        now[rest], then[rest] = both[: len(now)], both[len(now) :].set_axis(then.index)
+    found = binned_by_table(
+        then, earlier.weights, None, now.iloc[part.table.frame.index], None, Task()
+    )
     binned = (replace(each, is_score=fold(each.name) in map(fold, said)) for each in found)
-    return tuple(binned), earlier.described
+
+    alone = [name for name in wanted if name not in shared]
+    if "features" not in spec:
+        alone += [own.name for name, own in theirs.items() if name not in map(fold, ours)]
+    notes = [f"Drift is not measured for {listed(alone)}, which only one of the tables has."]
+    return tuple(binned), earlier.described, notes * bool(alone)

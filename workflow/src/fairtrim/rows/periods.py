@@ -13,7 +13,7 @@ from fairtrim.rows.columns import as_labels
 
 #: Ten years of weeks. More values than that are hardly periods.
 MAX_PERIODS = 530
-_MONTHS = ("%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%m/%Y", "%m.%Y", "%m-%Y")
+_DATES = ("%Y-%m-%d", "%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%m/%Y", "%m.%Y", "%m-%Y")
 
 
 def read_periods(period: Any, n_rows: int) -> Attribute:
@@ -31,6 +31,8 @@ def read_periods(period: Any, n_rows: int) -> Attribute:
     has_order = isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered
     if isinstance(values.dtype, pd.CategoricalDtype) and not has_order:
         values = pd.Series(given).infer_objects()
+    if not has_order and pd.api.types.infer_dtype(values) == "string":
+        values = _as_dates(values.astype("category").map(str.strip).astype(object))
     if pd.api.types.infer_dtype(values) in ("datetime64", "datetime", "date"):
         values = pd.to_datetime(values).dt.tz_localize(None).dt.to_period("M")
     is_text = not has_order and pd.api.types.infer_dtype(values).startswith(("string", "mixed"))
@@ -46,12 +48,19 @@ def read_periods(period: Any, n_rows: int) -> Attribute:
     return Attribute(str(name), np.argsort(order)[codes], tuple(names[place] for place in order))
 
 
-def _order_of_texts(names: list[str], codes: Any) -> Any:
-    """By the months that they name, or by their numbers, or else as the table has them."""
-    for pattern in _MONTHS:
+def _as_dates(texts: pd.Series) -> pd.Series:
+    """Dates, if all the texts are days or months in one unambiguous form."""
+    for pattern in _DATES:
         with suppress(ValueError):
-            return pd.to_datetime(names, format=pattern).argsort()
+            return pd.to_datetime(texts, format=pattern)
+    return texts
+
+
+def _order_of_texts(names: list[str], codes: Any) -> Any:
+    """By their numbers, or else as the table has them."""
     numbers = [re.findall(r"\d+", name) for name in names]
+    if all(re.fullmatch(r"(?i)(Q\d\D*|\dQ\D*)\d\d", name) for name in names):  # as in Q1-25
+        numbers = [[f"20{''.join(own)[1:]}", own[0][0]] for own in numbers]
     if len({re.sub(r"\d+", "0", name) for name in names}) == 1:
         if all(len(own) == 2 and len(own[1]) == 4 for own in numbers):  # as in Q1 2025
             numbers = [own[::-1] for own in numbers]
