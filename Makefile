@@ -66,13 +66,15 @@ lint: install
 
 # The study's benchmark runs the first release too, which drew with this.
 FIRST_RELEASE_NEEDS := plotly==7.3.0
+# The benchmark of group use compares with this.
+GROUP_USE_NEEDS := oxonfair==0.3
 # The peers of a scorecard are large and needed nowhere else, so they get an environment of their own.
 PEERS := build/peers
 # One of them: make bench BENCH=pruning
 BENCH ?= monitoring explanations scorecard following compression compression_cost first_call prediction bounds certificate leakage bounds_met \
-	pruning catalogue variants fair memory anova acs representative study
+	group_use pruning catalogue variants fair memory anova acs representative study
 bench: install
-	$(BIN)/python -m pip install --quiet $(FIRST_RELEASE_NEEDS)
+	$(BIN)/python -m pip install --quiet $(FIRST_RELEASE_NEEDS) $(GROUP_USE_NEEDS)
 ifneq ($(filter scorecard,$(BENCH)),)
 	$(BIN)/uv venv --clear --python $(BIN)/python $(PEERS)
 	$(BIN)/uv pip install --quiet --python $(PEERS) optbinning==1.0.0 interpret-core==0.7.8 pyarrow

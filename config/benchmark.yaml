@@ -37,9 +37,9 @@ methods:
   compress: {follow: labels}
   retrain: {}
 
-  # These keep one bound, on average on new rows.
-  fair: {constraints: &bound {demographic_parity_difference: 0.03}, refit_leaves: true}
-  compress-bounded: {method: compress, follow: labels, constraints: *bound, confidence: null}
+  # These keep one bound, on average on new rows. As their baselines do, they may decide by the group.
+  fair: {constraints: &bound {demographic_parity_difference: 0.03}, refit_leaves: true, group_use: predict}
+  compress-bounded: {method: compress, follow: labels, constraints: *bound, confidence: null, group_use: predict}
   thresholds: {constraints: *bound}
   reductions: {constraints: *bound}
 

@@ -40,8 +40,8 @@ methods:
   retrain: {}
   reseed: {}
 
-  fair: {constraints: &bounds {demographic_parity_difference: [0.01, 0.03, 0.06, 0.1]}, refit_leaves: true}
-  compress-bounded: {method: compress, constraints: *bounds, confidence: null}
+  fair: {constraints: &bounds {demographic_parity_difference: [0.01, 0.03, 0.06, 0.1]}, refit_leaves: true, group_use: predict}
+  compress-bounded: {method: compress, constraints: *bounds, confidence: null, group_use: predict}
   thresholds: {constraints: *bounds}
   reductions: {constraints: *bounds}
 

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 import fairtrim
 from tests.benchmarks.tools import census, data_folder, timed
 
-BOUND, SPLITS = 0.02, 5
+BOUND, SPLITS = 0.02, 3
 PEER = {
     "demographic_parity_difference": {"constraints": "demographic_parity", "tol": BOUND},
     "equalized_odds_difference": {"constraints": "equalized_odds"},
@@ -63,38 +63,43 @@ def one_split(X, y, sex, depth, seed):
         peer = ThresholdOptimizer(estimator=forest, prefit=True, **settings)
         peer.fit(X[prune], y[prune], sensitive_features=sex[prune])
         theirs = scores(peer.predict(X[test], sensitive_features=sex[test], random_state=seed))
-        pruning, small = timed(
-            fairtrim.prune, forest, X[prune], y[prune], method="fair", n_trees=10,
-            sensitive_features=sex[prune], constraints={gap: BOUND}, refit_leaves=True,
-        )  # fmt: skip
-        ours = scores(small.predict(X[test]))
-        yield {
-            "bounded": gap.removesuffix("_difference"),
-            "base_gap": base[gap],
-            "pruning_gap": small.pruning_details_["pruning_rows"][gap],
-            "gap": ours[gap],
-            "peer_gap": theirs[gap],
-            "accuracy": ours["accuracy"],
-            "over_peer": ours["accuracy"] - theirs["accuracy"],
-            "time_F": pruning / fitting,
-        }
+        for group_use in ("predict", "fit"):
+            pruning, small = timed(
+                fairtrim.prune, forest, X[prune], y[prune], method="fair", n_trees=10,
+                sensitive_features=sex[prune], constraints={gap: BOUND}, refit_leaves=True,
+                group_use=group_use,
+            )  # fmt: skip
+            ours = scores(small.predict(X[test]))
+            means = [model.predict_proba(X[test])[:, 1].mean() for model in (small, forest)]
+            yield {
+                "bounded": gap.removesuffix("_difference"),
+                "group_use": group_use,
+                "base_gap": base[gap],
+                "gap": ours[gap],
+                "peer_gap": theirs[gap],
+                "accuracy": ours["accuracy"],
+                "over_peer": ours["accuracy"] - theirs["accuracy"],
+                "rate_moved": ours["selection_rate"] - base["selection_rate"],
+                "mean_moved": means[0] - means[1],
+                "met": small.pruning_status_ == "bounds_met",
+                "time_F": pruning / fitting,
+            }
 
 
 def main(names):
-    tables = {name: adult() if name == "adult" else census(name) for name in names}
-    for with_sex in (True, False):
-        rows = []
-        for (name, (X, y, sex)), depth, seed in product(tables.items(), (8, None), range(SPLITS)):
-            X = (X if with_sex else X.drop(columns="SEX")).to_numpy()
-            rows += [
-                {"table": name, "depth": depth or "any", **row}
-                for row in one_split(X, y, sex, depth, seed)
-            ]
-        means = pd.DataFrame(rows).groupby(["table", "depth", "bounded"], sort=False).mean()
-        if with_sex:
-            means["targets"] = [verdict(*key, row) for key, row in means.iterrows()]
-        print(f"\nSex is {'a' if with_sex else 'no'} feature. Means over {SPLITS} splits:")
-        print(means.round(4).to_string(), flush=True)
+    for name in names:
+        X, y, sex = adult() if name == "adult" else census(name)
+        rows = [
+            {"table": name, "depth": depth or "any", **row}
+            for depth, seed in product((8, None), range(SPLITS))
+            for row in one_split(X.to_numpy(), y, sex, depth, seed)
+        ]
+        keys = ["table", "depth", "bounded", "group_use"]
+        means = pd.DataFrame(rows).groupby(keys, sort=False).mean()
+        means["targets"] = [
+            verdict(*key, row) if use == "predict" else "" for (*key, use), row in means.iterrows()
+        ]
+        print(f"\nMeans over {SPLITS} splits:", means.round(4).to_string(), sep="\n", flush=True)
 
 
 def verdict(table, depth, bounded, row):

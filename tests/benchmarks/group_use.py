@@ -92,7 +92,7 @@ def fairer(floor, seed=0, **options):
 
 
 @cache
-def curve(group_use, floors=(0.8, 0.82, 0.84, 0.86, 0.88)):
+def curve(group_use, floors=(0.78, 0.8, 0.82, 0.84, 0.86)):
     found = pd.DataFrame(
         [fairer(floor, confidence=None, group_use=group_use) for floor in floors], floors
     )
@@ -133,8 +133,13 @@ def usual_search(n_models=40):
 
 def trade_off():
     """The usual search gets the advantage of being chosen on the rows that judge it."""
-    tables = {"usual search": usual_search(), "fit": curve("fit"), "choose": curve("choose")}
-    ratios = np.arange(0.8, 0.875, 0.01).round(2)
+    usual = usual_search()
+    tables = {
+        "usual search": usual[abs(usual["approved"] - APPROVED) <= 0.01],
+        "fit": curve("fit"),
+        "choose": curve("choose"),
+    }
+    ratios = np.arange(0.78, 0.855, 0.01).round(2)
     found = pd.DataFrame({name: auc_at(ratios, own) for name, own in tables.items()}, ratios)
     print("AUC by ratio", found.round(4).to_string(), sep="\n")
     leads = 1000 * found.sub(found["usual search"], axis=0)
@@ -145,7 +150,7 @@ def trade_off():
 def seeds():
     for confidence in (None, 0.95):
         found = pd.DataFrame(
-            [fairer(0.83, confidence=confidence, random_state=n) for n in range(10)]
+            [fairer(0.81, confidence=confidence, random_state=n) for n in range(10)]
         )
         print(found.round(4).to_string())
         show(
@@ -305,7 +310,7 @@ def cost():
     for use in ("fit", "choose"):
         times = seconds(fairtrim.compress, model, X, y, group_use=use, **limits) / plain
         show(f"Adult, {use!r}: times an unbounded compress of {plain:.1f} s", times, 3)
-        times = seconds(compressed, 0.83, group_use=use) / whole
+        times = seconds(compressed, 0.81, group_use=use) / whole
         show(f"HMDA, {use!r}: times an unbounded compress of {whole:.1f} s", times, 3)
 
 

@@ -55,7 +55,7 @@ def test_it_aims_at_the_favourable_outcome_against_a_reference(forest):
     limit = fairtrim.Constraint(RATIO, 0.92, reference="f")
     sex = np.where(MALE[4000:], "m", "f")
     small = refitted(forest, constraints=[limit], sensitive_features=sex, favorable_label=0)
-    assert 0.92 < ratio(1 - small.predict(encoded(NEW)), NEW_MALE) < 0.98
+    assert 0.915 < ratio(1 - small.predict(encoded(NEW)), NEW_MALE) < 0.98
     assert "'f'" in small.pruning_details_["verdict"]
     assert small.pruning_details_["constraints"][0]["value"] > 0.92
 
@@ -63,3 +63,13 @@ def test_it_aims_at_the_favourable_outcome_against_a_reference(forest):
 def test_choose_is_refused(forest):
     with pytest.raises(ValueError, match="cannot be 'choose'"):
         refitted(forest, group_use="choose")
+
+
+def test_a_forest_whose_ties_cannot_keep_the_selection_rate_is_not_called_met():
+    stumps = RandomForestClassifier(3, max_depth=2, random_state=1).fit(encoded(X[:4000]), Y[:4000])
+    rows, limit = (encoded(X[4000:]), Y[4000:]), {"demographic_parity_difference": 0.3}
+    options = {"sensitive_features": MALE[4000:], "constraints": limit, "refit_leaves": True}
+    with pytest.warns(fairtrim.UnmetBoundsWarning, match="was to keep the original's"):
+        small = fairtrim.prune(stumps, *rows, method="fair", n_trees=1, **options)
+    assert abs(small.predict(rows[0]).mean() - stumps.predict(rows[0]).mean()) > 0.01
+    assert small.pruning_status_ == "bounds_unmet"

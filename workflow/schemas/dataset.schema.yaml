@@ -52,6 +52,27 @@ properties:
     type: [string, number, boolean, array]
     minItems: 1
     items: *value
+  reference:
+    description: For a sensitive column, the group that limits on gaps compare its others with.
+    type: object
+    minProperties: 1
+    propertyNames: {type: string}
+    additionalProperties: *value
+  compare:
+    description: For a sensitive column, the only groups that limits on gaps compare.
+    type: object
+    minProperties: 1
+    propertyNames: {type: string}
+    additionalProperties:
+      type: [string, number, boolean, array]
+      minItems: 1
+      items: *value
+  favorable_label:
+    description: The outcome that people want, as a value of the target or as the label 0 or 1.
+    type: [string, number, boolean]
+  group_use:
+    description: What methods may use the groups for. predict if sensitive_as_feature is set, else fit.
+    enum: [choose, fit, predict]
   min_group_size:
     description: A group with fewer rows than this among those scored is left out of the gaps.
     type: integer

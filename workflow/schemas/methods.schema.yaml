@@ -17,6 +17,7 @@ $defs:
         additionalProperties: {type: [number, array], items: {type: number}}
       confidence: {type: [number, "null"], exclusiveMinimum: 0.5, exclusiveMaximum: 1}
       optimize: {type: string}
+      group_use: {enum: [choose, fit, predict]}
       test_size: {$ref: "config.schema.yaml#/$defs/share"}
       max_rows: {type: [integer, "null"], minimum: 1}
   retrain:

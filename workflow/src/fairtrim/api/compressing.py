@@ -124,6 +124,10 @@ def _result(found: Candidates, judge: Judge | None, settings: Settings, seen: bo
         reason = reason or _reason(sequence, chosen, certificate, settings)
         if reason.startswith(NONE_FAIRER):
             certificate.warnings.append(reason)
+        if any(each.model is chosen and not each.keeps_rate for each in found.sequence):
+            certificate.warnings.append(
+                "Too many rows have the same score to keep the selection rate. Allow more nodes."
+            )
         for warning in certificate.warnings:
             warnings.warn(warning, stacklevel=2)
         if certificate.status != "met":
@@ -157,6 +161,8 @@ def _reason(
     sequence: Sequence[TreeModel], chosen: TreeModel, certificate: Certificate, settings: Settings
 ) -> str:
     """Why a model of the sequence was chosen on the test rows."""
+    if certificate.status != "met" and settings.optimize:
+        return f"{none_fairer(len(sequence))} Not even the first was shown to meet the limits."
     if certificate.status != "met":
         which = "the only one that was aimed at them" if len(sequence) == 1 else "the likeliest to"
         return f"No model was shown to meet the limits. This one is {which}."

@@ -30,8 +30,7 @@ class Judge:
 
     def __init__(self, source: Source, train: Rows, test: Rows, settings: Settings) -> None:
         self.rows, self.settings = test, settings
-        #: A model's row in the record of the search.
-        self.estimates = cache(self._estimates)
+        self._outcomes = cache(self._outcomes_of)
         trees = source.tree_model
         self.matrix = trees.inputs.lean_matrix(test.X, trees.ensemble.precision)
         scores = source.scores(test.X)
@@ -78,12 +77,13 @@ class Judge:
                 break
             passed.append(model)
         chosen = passed[-1] if passed else models[0]
-        if passed and (gap := self.settings.optimize):
-            first = self.estimates(passed[0])
-            chosen = max(passed, key=lambda model: gap_gained(gap, first, self.estimates(model)))
+        if passed and self.settings.optimize:
+            against = self._outcomes(passed[0]).model, self.settings, self.rows.attributes
+            chosen = max(passed, key=lambda model: gap_gained(self._outcomes(model), *against))
         return chosen, self._certificate(self._outcomes(chosen), confidence), len(passed)
 
-    def _estimates(self, model: TreeModel) -> dict[str, float]:
+    def estimates(self, model: TreeModel) -> dict[str, float]:
+        """A model's row in the record of the search."""
         return estimates(self._outcomes(model), self.settings, self.rows.attributes)
 
     def _certificate(
@@ -98,7 +98,7 @@ class Judge:
             explain=explain,
         )
 
-    def _outcomes(self, model: TreeModel) -> Outcomes:
+    def _outcomes_of(self, model: TreeModel) -> Outcomes:
         said = _predictions(model.task, model.ensemble.scores(self.matrix))
         return Outcomes.of(self.rows, self.settings.task, said, self.original)
 

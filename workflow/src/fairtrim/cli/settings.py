@@ -13,7 +13,7 @@ from fairtrim.data.keys import find, fold
 from fairtrim.data.sources import expand
 from fairtrim.export.save import Options
 from fairtrim.metrics.certification import check_confidence
-from fairtrim.metrics.constraint import Constraint
+from fairtrim.metrics.constraint import Constraint, with_chosen_groups
 from fairtrim.rows.attributes import CROSS, arrange
 from fairtrim.study.schema import validated
 
@@ -100,12 +100,7 @@ def _with_chosen_groups(constraints: list[Constraint], flags: ReviewFlags) -> li
     for flag, field, read in (("reference", "reference", str), ("compare", "groups", _texts)):
         for name, value in pairs(getattr(flags, flag), flag, read).items():
             chosen.setdefault(find(name, columns, "column of --sensitive"), {})[field] = value
-    found = []
-    for each in constraints:
-        names: list[Any] = [each.attribute]
-        if chosen and each.is_gap and each.attribute is None:
-            names = columns
-        found += [replace(each, attribute=name, **chosen.get(name, {})) for name in names]
+    found = with_chosen_groups(constraints, chosen, columns)
     if unused := set(chosen) - {each.attribute for each in found}:
         raise ValueError(
             f"--reference and --compare apply to a limit on a gap, and {listed(sorted(unused))} "

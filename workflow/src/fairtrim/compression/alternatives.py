@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cache
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,15 +10,17 @@ from scipy.linalg import solve
 
 from fairtrim.compression.compressor import Compressor
 from fairtrim.compression.indicators import Indicators
+from fairtrim.compression.losses import Loss
 from fairtrim.compression.monotone import Projection
 from fairtrim.compression.newton import penalties
 from fairtrim.compression.search import Fit
 from fairtrim.compression.splits import Place, Split, rows_at, split_at
+from fairtrim.rows.budget import Budget
 
 #: So many of the weightiest columns are dropped and halved one at a time, and so many in pairs.
-SINGLES, PAIRED = 12, 5
+SINGLES, PAIRED = 12, 4
 #: Further mixes are drawn, in which a column is dropped, halved or kept with these chances. With
-#: the others that makes about 50 models, a little over the 40 of a usual search.
+#: the others that makes about 65 models, where a usual search has 40.
 MIXES, CHANCES = 20, {1.0: 0.15, 0.5: 0.3, 0.0: 0.55}
 
 #: For some columns, the share of their effect that is taken away. At 1 they are not read at all.
@@ -44,7 +46,8 @@ class Alternatives:
                 sizes[column] = sizes.get(column, 0) + moved / len(split.columns)
         columns = sorted(sizes, key=sizes.__getitem__, reverse=True)[:SINGLES]
         found = [{column: share} for share in (1.0, 0.5) for column in columns]
-        found += [dict.fromkeys(pair, 1.0) for pair in combinations(columns[:PAIRED], 2)]
+        pairs = product(combinations(columns[:PAIRED], 2), product((1.0, 0.5), repeat=2))
+        found += [dict(zip(pair, shares, strict=True)) for pair, shares in pairs]
         shape, chances = (MIXES, len(columns)), list(CHANCES.values())
         for shares in np.random.default_rng(0).choice(list(CHANCES), shape, p=chances).tolist():
             found.append({c: share for c, share in zip(columns, shares, strict=True) if share})
@@ -53,9 +56,8 @@ class Alternatives:
 
     def fitted(self, recipe: Recipe) -> Fit:
         """The model of a recipe, by least squares on the sums."""
-        target = self.fit.raw - sum(share * self._effect(each) for each, share in recipe.items())
-        dropped = frozenset(column for column, share in recipe.items() if share == 1)
-        splits, hessians, projections = self._trees(dropped)
+        target = self.fit.raw - self._removed(recipe)
+        splits, hessians, projections = self._trees(_dropped(recipe))
         indicators = Indicators(splits, len(target), self.compressor.workers)
         pulls = indicators.column_sums(self.weights * target).T
         columns = [solve(*each, assume_a="pos") for each in zip(hessians, pulls, strict=True)]
@@ -65,6 +67,12 @@ class Alternatives:
         coefficients = np.column_stack(columns)
         return Fit(splits, coefficients, indicators.row_sums(coefficients)).without_flat_splits()
 
+    def filled(self, fit: Fit, recipe: Recipe, budget: Budget) -> Fit:
+        """The same with the nodes that it has freed spent again, so that fewer scores are equal."""
+        target = self.compressor.targets.raw - self._removed(recipe)
+        loss = Loss("identity", target, self.weights.mean(1))
+        return self.compressor.without(_dropped(recipe)).fill(fit, budget, 1, loss)
+
     def described(self, recipe: Recipe) -> str:
         """A recipe in words."""
         names, words = self.compressor.inputs.columns, []
@@ -72,6 +80,9 @@ class Alternatives:
             if own := [repr(names[each].name) for each in recipe if recipe[each] == share]:
                 words.append(f"{start} {', '.join(own)}")
         return " and ".join(words)
+
+    def _removed(self, recipe: Recipe) -> NDArray:
+        return np.sum([share * self._effect(column) for column, share in recipe.items()], axis=0)
 
     def _effect_of(self, column: int) -> NDArray:
         """Each row's sums, less what they would be on average if the column were not known."""
@@ -115,3 +126,7 @@ class Alternatives:
                 own = split if place == split.place else split_at(place, split.rule, self.matrix)
                 places |= {(split, side): (own, side) for side in (0, 1)}
                 yield own
+
+
+def _dropped(recipe: Recipe) -> frozenset[int]:
+    return frozenset(column for column, share in recipe.items() if share == 1)

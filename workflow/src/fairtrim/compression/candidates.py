@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from fairtrim.bounds.meet import Tightness
 from fairtrim.bounds.problem import ConstrainedProblem
 from fairtrim.bounds.tightening import SAFER_TIGHTNESSES
 from fairtrim.compression.alternatives import Alternatives
@@ -15,7 +17,7 @@ from fairtrim.compression.original import Guard, Levels
 from fairtrim.compression.promises import whole_contract
 from fairtrim.compression.search import Fit
 from fairtrim.compression.settings import Settings
-from fairtrim.compression.steering import Steering
+from fairtrim.compression.steering import Heads, Steering
 from fairtrim.compression.workers import Workers, workers
 from fairtrim.ensemble.source import Source
 from fairtrim.ensemble.tree_model import TreeModel
@@ -23,12 +25,15 @@ from fairtrim.metrics.constraint import pair
 from fairtrim.rows.budget import Budget
 from fairtrim.rows.rows import Rows
 
-#: How far `optimize` closes its gap, from not at all to wholly.
-TIGHTNESSES = np.linspace(0, 1, 11)[1:]
+#: How much of its gap `optimize` closes, by how much the trees are regrown to close. Trees that are
+#: regrown for a large change are less accurate at a small one.
+TIGHTNESSES = {0.2: (0.1, 0.2, 0.3), 0.7: (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)}
+#: Where ties keep the model at the aim from the selection rate, these tightnesses are tried.
+NUDGES = (0.15, -0.15)
 #: Of the steps on sensitive columns and stand-ins: the share that may stay, in turn, until no more
 #: decisions flip with them than the original's do. With the last, none does.
 KEPT_SHARES = (1, 0.5, 0)
-PLAIN = "without regard to the limits"
+PLAIN, AIMED = "without regard to the limits", "aimed at the limits"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +45,10 @@ class Candidate:
     fitted: str
     #: Its figures on the training rows, if the choice was made there.
     record: dict[str, Any] | None = None
+    #: False if it was to keep a selection rate, and too many of its scores are equal for that.
+    keeps_rate: bool = True
+    #: False if it is a compromise, since the limits are out of reach.
+    reaches_aim: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,12 +149,13 @@ class _Fitter:
         blind = {s.rule.feature: 1.0 for s in best.splits if s.rule.feature in self.guard.places}
         recipes += [blind] if blind and blind not in recipes else []
         fits = [(best, PLAIN), *((fit, PLAIN) for fit in path[2:] if fit.n_nodes < best.n_nodes)]
-        fits += [(alternatives.fitted(each), alternatives.described(each)) for each in recipes]
-        fits = [
-            (levels.kept(fit), words)
-            for fit, words in fits
-            if not self.compressor.exceeds(fit, budget)
-        ]
+        for recipe in recipes:
+            fit = alternatives.fitted(recipe)
+            if self.compressor.exceeds(fit, budget) or not levels.keeps_rate(fit, best):
+                fit = alternatives.filled(fit, recipe, budget)
+            fits.append((fit, alternatives.described(recipe)))
+        fits = [(levels.kept(fit), words) for fit, words in fits]
+        fits = [each for each in fits if not self.compressor.exceeds(each[0], budget)]
         every = [self._candidate(*each) for each in fits]
         choice = choose(
             self.compressor,
@@ -162,35 +172,48 @@ class _Fitter:
         return Candidates([winner], every, reason=choice.reason)
 
     def _steered(self, fit: Fit, budget: Budget, only_aim: bool = False) -> list[Candidate]:
-        """The steered models that depend on the groups no more than they may."""
-        if self.steering is None:
-            return [self._candidate(fit)]
-        for kept in KEPT_SHARES if self.guard and self.guard.places else (1,):
-            sequence = self._sequence(self.steering, fit, budget, kept, only_aim)
-            allowed = [each for each in sequence if not self.guard or self.guard.allows(each.model)]
-            if len(allowed) == len(sequence):
-                break
-        # Behind a pipeline's steps, no one input of the trees may show what a column gives away.
-        return allowed or [self._candidate(fit)]
-
-    def _sequence(
-        self, steering: Steering, fit: Fit, budget: Budget, kept: float, only_aim: bool
-    ) -> list[Candidate]:
         """The model that aims at the bounds: after safer ones or, to `optimize`, before fairer."""
-        heads = steering.regrow(fit, budget, kept=kept)
-        found = [self._candidate(steering.steered(heads)[0], "aimed at the limits")]
-        if metric := self.settings.optimize:
-            heads = steering.regrow(fit, budget, {metric: 0.7}, kept)
-            for tightness in TIGHTNESSES:
-                own, _ = steering.steered(heads, {metric: tightness})
-                found.append(self._candidate(own, f"aimed to close {tightness:.0%} of the gap"))
+        if (steering := self.steering) is None:
+            return [self._candidate(fit)]
+        metric, guard = self.settings.optimize, self.guard
+        shares = list(KEPT_SHARES if guard and guard.places else (1,))
+
+        @cache
+        def heads(kept: float, closed: float | None) -> Heads:
+            tightness: Tightness = {metric: closed} if metric and closed else 0
+            return steering.regrow(fit, budget, tightness, kept)
+
+        def aimed(
+            tightness: Tightness, words: str, closed: float | None = None
+        ) -> Candidate | None:
+            """A model that depends on the groups no more than it may, if there is one."""
+            while shares:  # what was too much for a looser aim is not tried again
+                own, reachable = steering.steered(heads(shares[0], closed), tightness)
+                found = self._candidate(own, words)
+                if not guard or guard.allows(found.model):
+                    keeps_rate = self.levels.keeps_rate(own, fit)
+                    return replace(found, keeps_rate=keeps_rate, reaches_aim=reachable)
+                shares.pop(0)
+            return None
+
+        # Behind a pipeline's steps, no one input of the trees may show what a column gives away.
+        if not (first := aimed(0, AIMED)):
+            return [self._candidate(self.levels.kept(fit))]
+        others = (aimed(nudge, AIMED) for nudge in NUDGES if not first.keeps_rate)
+        first = next((each for each in others if each and each.keeps_rate), first)
+        sequence = [first]
+        if metric:
+            for closed, tightnesses in TIGHTNESSES.items():
+                for own in tightnesses:
+                    found = aimed({metric: own}, f"aimed to close {own:.0%} of the gap", closed)
+                    sequence += [found] if found and found.keeps_rate else []
         elif self.settings.confidence and all(c.is_gap for c in self.settings.constraints):
-            for tightness in () if only_aim else SAFER_TIGHTNESSES:
-                own, reachable = steering.steered(heads, tightness)
-                if not reachable:
+            for own in () if only_aim else SAFER_TIGHTNESSES:
+                found = aimed(own, f"aimed {own:.0%} further inside")
+                if not (found and found.reaches_aim and found.keeps_rate):
                     break
-                found.insert(0, self._candidate(own, f"aimed {tightness:.0%} further inside"))
-        return found
+                sequence.insert(0, found)
+        return sequence
 
     def _steering(self) -> Steering:
         settings, rows, levels = self.settings, self.compressor.rows, self.levels

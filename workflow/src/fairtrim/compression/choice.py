@@ -24,11 +24,14 @@ STANDINGS = (
     "is just inside the limits",
     "misses a limit",
     "loses too much",
+    "has too many equal scores to keep the selection rate",
 )
-_MISSES, _LOSES = 3, 4
+_MISSES, _LOSES, _TIES = 3, 4, 5
 #: A model that misses the limits is taken only if it gives up no more than this share of what the
 #: plain one gains over a constant. As in `bounds.meet.COMPROMISE`, most of the lead stays.
 MOST_FOR_A_MISS = 0.2
+#: The same for one that meets them, as in `bounds.meet.FULL`. A useless model has no gap either.
+MOST_FOR_A_LIMIT = 0.5
 #: Without a confidence, the levels of the first two standings: half and a quarter standard error.
 _ON_AVERAGE = 0.3, 0.4
 
@@ -64,9 +67,10 @@ def choose(
         return Predictions(model.task.decide(scores), scores if model.task.classes else None)
 
     task, needs = levels.task, [set(LIMITS[each.metric].needs) for each in settings.constraints]
+    first = said(*pool[0])
     original = Predictions(task.decide(levels.scores), levels.scores if task.classes else None)
     if rows.seen and any({"labels", "reference"} <= each for each in needs):
-        original = said(*pool[0])  # the original looks too good on rows that it was fitted on
+        original = first  # the original looks too good on rows that it was fitted on
     plain, constant = loss.total(pool[0][0].raw), loss.total(Fit.constant(loss).raw)
     alpha, times = 1 - (settings.confidence or 0), n_test_rows / len(rows)
     margins = [(alpha / 10, times), (alpha, times)]
@@ -82,9 +86,14 @@ def choose(
         )
         cost = (loss.total(fit.raw) - plain) / max(constant - plain, 1e-12)
         standing, shortfall = _standing(found, margins)
-        standing = _LOSES if standing == _MISSES and cost > MOST_FOR_A_MISS else standing
+        if cost > (MOST_FOR_A_MISS if standing == _MISSES else MOST_FOR_A_LIMIT):
+            standing = _LOSES
+        if not levels.keeps_rate(fit, pool[0][0]):
+            standing = _TIES
         records.append(record | {"remark": STANDINGS[standing]})
-        gained = gap_gained(settings.optimize, records[0], record) if settings.optimize else 0
+        gained = 0.0
+        if settings.optimize and standing < _MISSES:
+            gained = gap_gained(outcomes, first, settings, rows.attributes)
         keys.append((standing, shortfall, -gained, smallest * fit.n_nodes, cost))
 
     order = sorted(range(len(pool)), key=keys.__getitem__)

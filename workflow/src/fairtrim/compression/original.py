@@ -24,6 +24,8 @@ from fairtrim.rows.task import Task
 #: A share of flips may pass the original's by this much: about its sampling error. For a
 #: regression it is a mean change, in standard deviations of the predictions.
 FLIPS_LEEWAY = 0.005
+#: The selection rate may miss by this much. With the error of new rows, that is about 0.01.
+RATE_MISS = 0.005
 #: A table that is wider than this before a pipeline's steps is searched only after them.
 MOST_COLUMNS = 1000
 
@@ -84,6 +86,17 @@ class Levels:
     def kept(self, fit: Fit) -> Fit:
         """The model with the selection rate and the mean score that are to be kept."""
         return self._at_mean(self._at_rate(fit))
+
+    def keeps_rate(self, fit: Fit, plain: Fit) -> bool:
+        """Whether its ties let a model come as near to the kept share as one of its size can."""
+        if (rate := self.selection_rate) is None:
+            return True
+        scores = [self.score(each.raw).round(6) for each in (fit, plain)]
+        own, usual = (
+            abs(self.shares @ (s >= cut_for(rate, s, self.shares)) - rate) for s in scores
+        )
+        ties = np.bincount(np.unique(scores[1], return_inverse=True)[1], self.shares)
+        return bool(own <= max(RATE_MISS, ties @ ties, usual))
 
     def _at_rate(self, fit: Fit) -> Fit:
         """The model, shifted so that it selects as nearly the kept share as ties allow."""

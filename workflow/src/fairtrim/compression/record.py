@@ -1,14 +1,14 @@
 """A candidate's row in the record of a search: its scores and its gaps on some rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from fairtrim.compression.settings import Settings
 from fairtrim.metrics.certification import other_outcome
 from fairtrim.metrics.constraint import Constraint, pair
+from fairtrim.metrics.gap_change import gap_change
 from fairtrim.metrics.intervals import SHOWN_ALPHA
 from fairtrim.metrics.measurement import Measurement, judged_groups, measure, why_not_on
 from fairtrim.metrics.names import RATIOS
@@ -16,15 +16,26 @@ from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.attributes import Attribute
 
-#: A gap that closes by less than this, or for a regression by this share, has not closed at all.
-NOTABLE = 0.005
 NONE_FAIRER = "No fairer model was found within this loss"
 
 
-def gap_gained(metric: str, plain: Mapping[str, Any], other: Mapping[str, Any]) -> float:
-    """By how much one record's gap is narrower than another's; 0 unless that is notable."""
-    gained = (other[metric] - plain[metric]) * (1 if LIMITS[metric].side == "floor" else -1)
-    return gained if gained > NOTABLE * (1 if LIMITS[metric].most == 1 else plain[metric]) else 0
+def gap_gained(
+    rows: Outcomes, plain: Predictions, settings: Settings, attributes: Sequence[Attribute]
+) -> float:
+    """By how much the gap to `optimize` is narrower than `plain`'s; 0 if chance may explain it."""
+    limits = [each for each in settings.steered if each.metric == settings.optimize]
+    rows, name = replace(rows, reference=plain, seen=None), limits[0].metric
+    sign, shown = 1 if LIMITS[name].side == "floor" else -1, False
+    for _, attribute in pair(limits, attributes):
+        assert attribute
+        judged = judged_groups(rows, attribute, settings.min_group_size)
+        _, *ends = gap_change(name, rows, attribute, judged, SHOWN_ALPHA)
+        shown |= all(sign * end > 0 for end in ends)
+    before, after = (
+        _worst(replace(rows, model=said), limits, attributes, settings)[name]
+        for said in (plain, rows.model)
+    )
+    return float(np.fmax(sign * (after - before), 0)) if shown else 0
 
 
 def none_fairer(n_tried: int) -> str:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from fairtrim.common import artifacts
 from fairtrim.common.columns import as_codes, as_numpy
+from fairtrim.common.defaults import STUDY
+from fairtrim.rows.attributes import CROSS, Attribute, arrange
 
 #: Stored columns: a row's position in the source table, and whether `test_where` chose it.
 SOURCE_ROW, IS_TEST = "source:row", "source:test"
@@ -38,6 +40,16 @@ def load_dataset(path: Path) -> Dataset:
         features[:, position] = column.to_numpy() if column.null_count else as_numpy(column)
     group = as_codes(table["group"], meta["groups"])[0].astype(np.int32)
     return Dataset(features, as_numpy(table["label"]), group, meta)
+
+
+def dataset_attributes(footer: Mapping[str, Any]) -> list[Attribute]:
+    """The attributes that a dataset is judged by. Their codes are per group of the dataset."""
+    given = footer.get("group_columns", {CROSS.join(footer["sensitive"]): footer["groups"]})
+    columns = []
+    for name, values in given.items():
+        groups, codes = np.unique(values, return_inverse=True)
+        columns.append(Attribute(name, codes, tuple(groups.tolist())))
+    return arrange(columns, footer.get("attributes", STUDY.attributes))
 
 
 def sensitive_features(footer: Mapping[str, Any]) -> list[int]:

@@ -101,6 +101,20 @@ def privileged_group(
     return find(wanted, sizes.index, "privileged group")
 
 
+def chosen_groups(
+    named: pd.DataFrame, sensitive: Sequence[Attribute], spec: Mapping[str, Any]
+) -> dict[str, dict[str, Any]]:
+    """By column, the `reference` and the `groups` that limits compare, as `named` has them."""
+    entries, chosen = {entry["column"]: entry for entry in sensitive}, {}
+    for key, field in (("reference", "reference"), ("compare", "groups")):
+        for name, values in spec.get(key, {}).items():
+            column = find(name, entries, "sensitive column")
+            known, what = named[column].dropna().unique(), f"group of {column}"
+            found = [find(spell(_alias(v, entries[column])), known, what) for v in as_list(values)]
+            chosen.setdefault(column, {})[field] = found if key == "compare" else found[0]
+    return chosen
+
+
 def _alias(value: Any, attribute: Attribute) -> Any:
     """The group that a value went into, so that `privileged` may name either."""
     codes = attribute.get("names", {})

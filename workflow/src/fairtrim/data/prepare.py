@@ -14,9 +14,16 @@ from fairtrim.common.defaults import STUDY
 from fairtrim.common.messages import listed
 from fairtrim.data.checks import feature_warnings, group_warnings, label_warnings
 from fairtrim.data.encoding import encode, feature_names, learn_encoding
-from fairtrim.data.groups import crossed, groups, keep_grouped_rows, privileged_group, resolve
+from fairtrim.data.groups import (
+    chosen_groups,
+    crossed,
+    groups,
+    keep_grouped_rows,
+    privileged_group,
+    resolve,
+)
 from fairtrim.data.keys import Spec, find
-from fairtrim.data.labels import labels
+from fairtrim.data.labels import labels, read_outcomes
 from fairtrim.data.table import Table
 from fairtrim.data.values import describe, meets
 from fairtrim.rows.copies import find_repeats, split_warning
@@ -56,10 +63,15 @@ def prepare(table: Table, spec: Spec) -> Prepared:
     keep_labelled_rows(table, spec)
     named = keep_grouped_rows(table, sensitive)
     frame, group = table.frame, crossed(named)
+    outcomes, positive = frame[target], spec.get("positive")
     if table.label is None:
-        label, meaning = labels(frame[target], spec.get("positive"), table.warnings)
+        label, meaning = labels(outcomes, positive, table.warnings)
     else:
-        label, meaning = labels(table.label[0][frame.index].rename(target))[0], table.label[1]
+        outcomes, positive = table.label[0][frame.index].rename(target), None
+        label, meaning = labels(outcomes)[0], table.label[1]
+    if (favorable := spec.get("favorable_label")) is not None:
+        read = read_outcomes(pd.Series([favorable]), outcomes, positive, "favorable_label is")
+        favorable = int(read[0][0])
 
     columns = {"group": group.to_numpy()}
     audits = {}
@@ -86,6 +98,9 @@ def prepare(table: Table, spec: Spec) -> Prepared:
         "group_columns": examples.to_dict("list"),
         "attributes": spec.get("attributes", STUDY.attributes),
         "privileged": privileged_group(group, sensitive, spec.get("privileged")),
+        "chosen_groups": chosen_groups(named, sensitive, spec),
+        "favorable_label": favorable,
+        "group_use": spec.get("group_use", "fit"),
         "audit_by": audits,
         "min_group_size": min_group_size,
         "decision_threshold": spec.get("decision_threshold"),

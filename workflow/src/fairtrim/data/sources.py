@@ -64,7 +64,8 @@ def expand(datasets: Mapping[str, Spec]) -> dict[str, dict[str, Any]]:
     for name, spec in datasets.items():
         try:
             _check(spec)
-            spec = {"sensitive_as_feature": spec["source"] != "file", **spec}
+            use = "predict" if spec.get("sensitive_as_feature") else "fit"  # by what was written
+            spec = {"sensitive_as_feature": spec["source"] != "file", "group_use": use, **spec}
             parts = list(_acs_parts(name, spec)) if spec["source"] == "acs" else [(name, spec)]
         except ValueError as error:
             raise ValueError(f"datasets.{name}: {error}") from None

@@ -188,6 +188,23 @@ def pair(
     return pairs
 
 
+def with_chosen_groups(
+    constraints: Iterable[Constraint], chosen: Mapping[str, Mapping], columns: Iterable[str]
+) -> list[Constraint]:
+    """The constraints with the `reference` and the `groups` that are chosen for some columns.
+
+    A gap that names no attribute then becomes a limit on each column.
+    """
+    found = []
+    for each in constraints:
+        if not (chosen and each.is_gap) or each.comparison:
+            found.append(each)
+        else:
+            names = columns if each.attribute is None else [each.attribute]
+            found += [replace(each, attribute=name, **chosen.get(name, {})) for name in names]
+    return found
+
+
 def asked_selection_rate(constraints: Iterable[Constraint]) -> tuple[float, float] | None:
     """The range that the constraints set for the share of positive decisions, if any."""
     return next((each.span for each in constraints if each.metric == "selection_rate"), None)

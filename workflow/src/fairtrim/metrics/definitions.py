@@ -21,14 +21,18 @@ def overall(counts: NDArray) -> dict[str, NDArray]:
     }
 
 
-def gap(counts: NDArray, name: str, min_group_size: float = 1) -> NDArray:
+def gap(
+    counts: NDArray, name: str, min_group_size: float = 1, favorable: int | None = None
+) -> NDArray:
     """One of `GAPS`: the range of a rate over the groups that are large enough.
 
     Equalized odds takes the larger, or the sum, of the TPR and FPR ranges. The adverse-impact
-    ratio is the lowest selection rate over the highest.
+    ratio is the lowest selection rate over the highest. With a `favorable` of 0, it is that of the
+    rates of not being selected.
     """
     judged = large_enough(counts, min_group_size)
     rates = np.stack([rate(counts, which) for which in GAP_RATES[name]])
+    rates = 1 - rates if name in RATIOS and favorable == 0 else rates
     low = rates.min(-1, where=judged, initial=1)
     high = rates.max(-1, where=judged, initial=0)
     ranges = divide(low, high) if name in RATIOS else high - low
@@ -53,18 +57,22 @@ def signed(unprivileged: NDArray, privileged: NDArray) -> dict[str, NDArray]:
 
 
 def all_metrics(
-    counts: NDArray, privileged: int | None, min_group_size: float = 1
+    counts: NDArray, privileged: int | None, min_group_size: float = 1, favorable: int | None = None
 ) -> dict[str, NDArray]:
     """Every metric. The signed ones set group number `privileged` against the others, pooled."""
     return {
         **overall(counts),
-        **{name: gap(counts, name, min_group_size) for name in GAPS},
+        **{name: gap(counts, name, min_group_size, favorable) for name in GAPS},
         **signed(*_sides(counts, privileged, min_group_size)),
     }
 
 
 def why_undefined(
-    counts: NDArray, names: Sequence[str], privileged: int | None, min_group_size: float = 1
+    counts: NDArray,
+    names: Sequence[str],
+    privileged: int | None,
+    min_group_size: float = 1,
+    favorable: int | None = None,
 ) -> dict[str, str]:
     """The reason for each undefined metric of one model, whose counts have shape (groups, 4)."""
     judged = large_enough(counts, min_group_size)
@@ -92,7 +100,7 @@ def why_undefined(
         sides = np.stack(_sides(counts, privileged, min_group_size))
         return lacking(sides, [others, names[privileged]], SIGNED_RATES[metric])
 
-    values = all_metrics(counts, privileged, min_group_size)
+    values = all_metrics(counts, privileged, min_group_size, favorable)
     return {metric: reason(metric) for metric, value in values.items() if np.isnan(value)}
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,19 @@ from fairtrim.selection.fairness.problem import PruningProblem, check_refit_grou
 from fairtrim.selection.fairness.verdict import is_certified, with_verdict
 from fairtrim.selection.refitting.leaf_model import LeafModel
 from fairtrim.selection.refitting.rate_penalty import RatePenalty
-from fairtrim.selection.refitting.targets import constrained, kept_levels, targets_of
+from fairtrim.selection.refitting.targets import constrained, targets_of
 from fairtrim.selection.result import Selection
+
+#: A mean score that is further off than this is corrected, at most so many times.
+MEAN_MISS, MEAN_CORRECTIONS = 0.003, 2
+
+
+class _Refit(NamedTuple):
+    selection: Selection
+    #: Whether the other half's leaves select each piece.
+    held_out: NDArray
+    #: Whether the constraints are expected to hold on new rows.
+    reached: bool
 
 
 def refit(problem: PruningProblem, kept: Selection) -> Selection:
@@ -25,7 +37,7 @@ def refit(problem: PruningProblem, kept: Selection) -> Selection:
     """
     check_refit_group_use(problem.group_use)
     targets = targets_of(problem)
-    halves, mean_score = targets.halves, kept_levels(problem)[1] if problem.keeps_levels else None
+    halves, mean_score = targets.halves, problem.kept_levels[1]
     model = LeafModel(problem, targets, kept, mean_score)
     squares = squared_weights(problem.votes) * (targets.weights / problem.votes.weights) ** 2
     pieces = constrained(
@@ -40,12 +52,12 @@ def refit(problem: PruningProblem, kept: Selection) -> Selection:
         return replace(kept, leaf_values=[t if problem.positive else t[:, ::-1] for t in tables])
 
     gains = halves.divide(targets.gains_with(0)) / targets.weights.sum()
-    # A firm penalty that cannot close the gaps on new rows has only chased noise.
-    for is_firm in (True, False) if problem.keeps_levels else (False,):
+
+    def fitted(is_firm: bool) -> _Refit:
         penalty = RatePenalty(contrasts, pieces.weights, halves.sides, wanted, is_firm)
         score = model.fit_score(halves.divide(targets.gains_with(targets.shifts)), penalty)
         if not problem.constraints:
-            return with_leaves(score)
+            return _Refit(with_leaves(score), np.zeros(0, bool), True)
         heads, moves = model.fit_heads(score, pieces.targets()[:, targets.steered])
         heads = np.column_stack([heads[:, predictive(pieces, moves, targets.steered)], model.shift])
         unseen, seen = (model.margins(score, heads, held_out=out) for out in (True, False))
@@ -53,7 +65,25 @@ def refit(problem: PruningProblem, kept: Selection) -> Selection:
         loss = DecisionLoss(unseen(start)[0], pieces.shares, gains)
         certifies = partial(is_certified, problem, halves)
         multipliers, reached = steer_cross_fitted(pieces, loss, unseen, seen, len(start), certifies)
-        if reached:
+        return _Refit(
+            with_leaves(score + heads @ multipliers), unseen(multipliers)[0] >= 0, reached
+        )
+
+    def excess(found: _Refit) -> float:
+        scores = found.selection.probabilities(problem.votes)[problem.positive]
+        return float(problem.votes.share(scores) - mean_score) if mean_score else 0
+
+    found = fitted(is_firm := problem.keeps_levels)
+    if is_firm and not found.reached:  # then the firm penalty has only chased noise
+        found = fitted(is_firm := False)
+    for _ in range(MEAN_CORRECTIONS):  # the multipliers move the mean, so the fit aims off
+        if abs(missed := excess(found)) <= MEAN_MISS or model.mean_score is None:
             break
-    found = with_leaves(score + heads @ multipliers)
-    return with_verdict(problem, found, lambda: (halves, unseen(multipliers)[0] >= 0))
+        model.mean_score -= missed
+        other = fitted(is_firm)
+        if abs(excess(other)) >= abs(missed) or other.reached < found.reached:
+            break
+        found = other
+    if not problem.constraints:
+        return found.selection
+    return with_verdict(problem, found.selection, lambda: (halves, found.held_out))

@@ -44,9 +44,8 @@ def check_bounds(
         predictions(tested.decisions, lambda: tested.scores),
         predictions(tested.base_decisions, tested.base_scores),
     )
-    outcomes = Outcomes(
-        Task((0, 1), 1), tested.labels[rows], np.ones(len(rows)), *both, tested.units
-    )
+    task = Task((0, 1), 1, favorable_label=footer.get("favorable_label"))
+    outcomes = Outcomes(task, tested.labels[rows], np.ones(len(rows)), *both, tested.units)
     least = footer["min_group_size"]
     is_chosen = footer.get("chose_min_group_size", least != STUDY.min_group_size)
     groups = [attribute.take(tested.groups[rows]) for attribute in attributes]
@@ -67,6 +66,8 @@ def check_bounds(
                 "attribute": constraint.attribute or "",
                 "metric": constraint.metric,
                 "bound": in_words(*constraint.span),
+                "compared": constraint.comparison,
+                "group_use": details.get("group_use"),
                 "pruning": pruning,
                 # The worst, which is a single column's if its group was split into small cells.
                 "test": float(values[np.argmin(constraint.room(values))]),
@@ -90,7 +91,8 @@ def _stated(
         bounds = details.get("bounds", {}).items()
         listed = [{"metric": m, "bound": b, "value": values.get(m)} for m, b in bounds]
     for entry in (entry for entry in listed if entry["metric"] in LIMITS):
-        given = Constraint(entry["metric"], entry["bound"], entry.get("attribute"))
+        whose = (entry.get(key) for key in ("attribute", "reference", "groups"))
+        given = Constraint(entry["metric"], entry["bound"], *whose)
         for _, attribute in pair([given], attributes):
             yield (
                 replace(given, attribute=attribute.name if attribute else None),

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fairtrim.common.defaults import STUDY
 from fairtrim.metrics.confusion import CELLS, confusion, large_enough
 from fairtrim.metrics.definitions import all_metrics, why_undefined
 from fairtrim.metrics.names import GAPS, METRICS, RATIOS
-from fairtrim.rows.attributes import CROSS, Attribute, arrange
+from fairtrim.rows.attributes import Attribute
 from fairtrim.study.own_metrics import OwnMetric
 from fairtrim.study.score_metrics import of_scores, score_gaps
 from fairtrim.study.score_names import CHANGED, DESCRIBED, FLIPS, OF_SCORES, SCORE_GAPS
@@ -20,21 +19,13 @@ from fairtrim.study.tested import Tested
 MetricRow = dict[str, Any]
 
 
-def dataset_attributes(footer: Mapping[str, Any]) -> list[Attribute]:
-    """The attributes that a dataset is judged by. Their codes are per group of the dataset."""
-    given = footer.get("group_columns", {CROSS.join(footer["sensitive"]): footer["groups"]})
-    columns = []
-    for name, values in given.items():
-        groups, codes = np.unique(values, return_inverse=True)
-        columns.append(Attribute(name, codes, tuple(groups.tolist())))
-    return arrange(columns, footer.get("attributes", STUDY.attributes))
-
-
 class MetricRows:
     """Every metric of one model on one set of rows. Groups of under `least` rows are in no gap."""
 
-    def __init__(self, tested: Tested, least: float, own: Mapping[str, OwnMetric]) -> None:
-        self.tested, self.least, self.own = tested, least, own
+    def __init__(
+        self, tested: Tested, least: float, own: Mapping[str, OwnMetric], favorable: int | None
+    ) -> None:
+        self.tested, self.least, self.own, self.favorable = tested, least, own, favorable
         self.flipped = tested.weights * (tested.decisions != tested.base_decisions)
         self.overall = dict(zip(OF_SCORES, of_scores(tested), strict=True))
         self.overall[CHANGED] = self.flipped.sum() / (tested.weights.sum() or np.nan)
@@ -52,9 +43,9 @@ class MetricRows:
         own = self._own(groups, names)
         values = self.overall | gaps | own
         return {
-            **all_metrics(counts, reference, least),
+            **all_metrics(counts, reference, least, self.favorable),
             **{name: values[name] for name in (*DESCRIBED, *own)},
-            "undefined": why_undefined(counts, names, reference, least)
+            "undefined": why_undefined(counts, names, reference, least, self.favorable)
             | _undefined(self.overall, "the labels are all of one class")
             | reasons
             | _undefined(own, "its file returned no finite number"),

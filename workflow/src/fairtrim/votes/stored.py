@@ -40,6 +40,7 @@ _SCALARS = (
     "attributes",
     "favorable",
     "group_use",
+    "chosen_groups",
 )
 _MASKS = ("out_of_bag", "predictions")
 #: A Parquet value must stay under 2 GiB, so a longer array takes several rows.

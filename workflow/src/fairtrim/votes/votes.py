@@ -60,6 +60,8 @@ class Votes:
         The class that people want, if the user has named it.
     group_use : {"fit", "predict"}
         What a refit may use the groups for, unless its own option says otherwise.
+    chosen_groups : dict or None
+        By column, the `reference` and the `groups` of a limit on a gap that names none of its own.
     group_splits : array of shape (2, splits), or None
         The trees and the nodes that test a sensitive column or a stand-in for one.
     ordered_leaves : callable or None
@@ -97,6 +99,7 @@ class Votes:
     squared_weights: NDArray | None = None
     favorable: int | None = None
     group_use: str = "fit"
+    chosen_groups: Mapping[str, Mapping[str, Any]] | None = None
     group_splits: NDArray | None = None
     ordered_leaves: Callable[[int], NDArray] | None = None
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)

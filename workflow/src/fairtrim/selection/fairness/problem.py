@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fairtrim.bounds.group_use import check_group_use
 from fairtrim.common.messages import unknown
 from fairtrim.metrics.confusion import FN, FP, RATES, large_enough, rate
-from fairtrim.metrics.constraint import Constraint, pair, read_constraints
+from fairtrim.metrics.constraint import Constraint, pair, read_constraints, with_chosen_groups
 from fairtrim.metrics.names import RATIOS
 from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.attributes import Attribute, arrange
@@ -94,6 +94,8 @@ class PruningProblem:
             raise ValueError("A bound on a gap needs two groups, and sensitive_features has one.")
         if votes.groups is None:
             raise ValueError("A bound on a gap needs sensitive_features: the group of each row.")
+        chosen, columns = votes.chosen_groups or {}, votes.group_columns or ()
+        constraints = with_chosen_groups(constraints, chosen, columns)
         self.votes, self.constraints, self.objective = votes, constraints, objective
         # Between two classes these gaps are the same whichever is called positive.
         either = {"demographic_parity_difference", "equalized_odds_difference"}
@@ -133,6 +135,16 @@ class PruningProblem:
         """
         is_plain = self.objective == "error" and all(each.is_gap for each in self.constraints)
         return is_plain and self.group_use == "fit"
+
+    @property
+    def kept_levels(self) -> tuple[float, float] | tuple[None, None]:
+        """The whole forest's selection rate and mean score, if a refit keeps them."""
+        if not self.keeps_levels:
+            return None, None
+        votes = self.votes
+        whole = votes.shared("whole", lambda: votes.mean_probabilities(np.arange(votes.n_trees)))
+        selected = votes.decide(whole) == self.positive
+        return float(votes.share(selected)), float(votes.share(whole[self.positive]))
 
     def per_cell(self, values: NDArray) -> NDArray:
         """The weighted sum of a value over each group's positive and negative rows."""

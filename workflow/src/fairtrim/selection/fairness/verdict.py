@@ -30,6 +30,8 @@ from fairtrim.votes.training_rows import recalls_labels
 CONFIDENCE = 0.95
 #: Leaving out more than this share of the rows is worth a warning. A few mistyped groups are not.
 _STRAY = 0.002
+#: A selection rate that moves by more than this has not been kept.
+_RATE_MISS = 0.01
 #: Rates move in jumps, so a refit cannot hit a gap of exactly 0. It is left a quarter of the bound.
 _ROOM = 0.75
 
@@ -64,6 +66,13 @@ def with_verdict(problem: PruningProblem, found: Selection, cross_fit: CrossFit)
             f"{votes.share(selected):.1%} positive, against "
             f"{votes.share(votes.labels == problem.positive):.1%} of the labels. Try "
             "objective='balanced_error', or a wider bound."
+        )
+    rate_to_keep = problem.kept_levels[0] if found.leaf_values else None
+    if rate_to_keep is not None and abs(votes.share(selected) - rate_to_keep) > _RATE_MISS:
+        faults.append(
+            f"The forest of {k} trees selects {votes.share(selected):.1%} of the pruning rows, and "
+            f"was to keep the original's {rate_to_keep:.1%}. Too many rows have the same score. "
+            "Try more trees."
         )
     if votes.shared("recalls labels", lambda: recalls_labels(votes)):
         faults.append(

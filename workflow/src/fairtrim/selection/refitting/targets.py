@@ -72,16 +72,8 @@ def constrained(
         squared_weights=weights if squares is None else squares,
         is_cross_fitted=True,
         favored=problem.favored,
-        selection_rate=kept_levels(problem)[0] if problem.keeps_levels else None,
+        selection_rate=problem.kept_levels[0],
     )
-
-
-def kept_levels(problem: PruningProblem) -> tuple[float, float]:
-    """The whole forest's selection rate and mean score."""
-    votes = problem.votes
-    whole = votes.shared("whole", lambda: votes.mean_probabilities(np.arange(votes.n_trees)))
-    selected = votes.decide(whole) == problem.positive
-    return float(votes.share(selected)), float(votes.share(whole[problem.positive]))
 
 
 def targets_of(problem: PruningProblem) -> RefitTargets:

@@ -11,7 +11,7 @@ from fairtrim.common.messages import listed
 from fairtrim.data.dataset_file import load_dataset
 from fairtrim.data.keys import find
 from fairtrim.export.json_format import to_json
-from fairtrim.metrics.constraint import read_constraints
+from fairtrim.metrics.constraint import Constraint, read_constraints, with_chosen_groups
 from fairtrim.rows.attributes import CROSS
 from fairtrim.study import layout
 from fairtrim.study.answers import answers
@@ -28,6 +28,8 @@ def run(job: Job) -> None:
     columns = meta.get("group_columns", {CROSS.join(meta["sensitive"]): meta["groups"]})
     groups = pd.DataFrame(columns).take(data.group).reset_index(drop=True)
     constraints = read_constraints(options.get("constraints"))
+    constraints = with_chosen_groups(constraints, meta.get("chosen_groups", {}), columns)
+    options = {"group_use": meta.get("group_use", "fit"), **options, "constraints": constraints}
     uses_groups = options.get("optimize") or any(each.is_gap for each in constraints)
 
     results = []
@@ -46,6 +48,7 @@ def run(job: Job) -> None:
                 sensitive_features=groups.take(rows) if uses_groups else None,
                 attributes=meta.get("attributes", "crossed"),
                 units=None if units is None else units[rows],
+                favorable_label=meta.get("favorable_label"),
                 decision_threshold=meta["decision_threshold"],
                 min_group_size=meta["min_group_size"],
                 progress=False,
@@ -53,6 +56,7 @@ def run(job: Job) -> None:
                 **options,
             )
         status, details = _verdict(small.certificate_, constraints)
+        details |= {"group_use": small.group_use_} if small.group_use_ else {}
         details["warnings"] = [str(warning.message) for warning in caught]
         fields = {"status": status, "details": details, "trees": to_json(small.tree_model_)}
         results.append(answers(small.tree_model_, data, test, **fields))
@@ -79,17 +83,18 @@ def _by_position(options: dict[str, Any], meta: dict[str, Any]) -> dict[str, Any
     return options
 
 
-def _verdict(certificate: Any, constraints: list[Any]) -> tuple[str, dict[str, Any]]:
+def _verdict(certificate: Any, constraints: list[Constraint]) -> tuple[str, dict[str, Any]]:
     """The status, and the details from which the study judges the bounds on its test rows."""
     if certificate is None:
         return "heuristic", {}
-    bounds = {(each.metric, each.attribute): each.bound for each in constraints}
+    limits = {(each.metric, each.attribute): each for each in constraints}
     stated = []
     for row in certificate.table.itertuples():
         attribute = row.attribute if isinstance(row.attribute, str) and row.attribute else None
-        bound = bounds.get((row.metric, attribute), bounds.get((row.metric, None)))
-        stated.append(
-            {"metric": row.metric, "attribute": attribute, "bound": bound, "value": row.value}
-        )
+        limit = limits.get((row.metric, attribute)) or limits[row.metric, None]
+        entry = {"metric": row.metric, "attribute": attribute, "bound": limit.bound}
+        if limit.comparison:
+            entry |= {"reference": limit.reference, "groups": limit.groups}
+        stated.append(entry | {"value": row.value})
     status = "bounds_met" if certificate.status == "met" else "bounds_unmet"
     return status, {"certificate": certificate.status, "constraints": stated}

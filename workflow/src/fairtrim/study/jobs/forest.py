@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fairtrim.common import artifacts
 from fairtrim.common.columns import as_codes
-from fairtrim.data.dataset_file import load_dataset, sensitive_features
+from fairtrim.data.dataset_file import dataset_attributes, load_dataset, sensitive_features
 from fairtrim.forest.node_counts import counts_of
 from fairtrim.forest.sklearn_forest import Forest, find_leaves, out_of_bag_mask
 from fairtrim.forest.speed import microseconds_a_row
@@ -18,7 +18,7 @@ from fairtrim.study import layout
 from fairtrim.study.forest_bytes import summarise
 from fairtrim.study.job import Job
 from fairtrim.study.split_rows import rows_by_role, seeded_model
-from fairtrim.votes.cast import cast_votes
+from fairtrim.votes.cast import cast_votes, group_splits
 from fairtrim.votes.stored import PARQUET_OPTIONS, votes_table
 from fairtrim.votes.votes import Votes
 
@@ -54,8 +54,14 @@ def run(job: Job) -> None:
     mask = out_of_bag_mask(forest, len(fit)) if prune_on == "oob" else None
     pruning = held_out if prune_on == "holdout" else fit
     sensitive = {key: data.meta[key] for key in ("group_columns", "attributes") if key in data.meta}
+    attributes = [each.take(data.group[pruning]) for each in dataset_attributes(data.meta)]
+    for_limits = {key: data.meta[key] for key in ("group_use", "chosen_groups") if key in data.meta}
+    for_limits["favorable"] = data.meta.get("favorable_label")
+    for_limits["group_splits"] = group_splits(forest, data.features[pruning], attributes)
     parts = {
-        "prune": votes(pruning, data.group, data.meta["groups"], out_of_bag=mask, **sensitive),
+        "prune": votes(
+            pruning, data.group, data.meta["groups"], out_of_bag=mask, **sensitive, **for_limits
+        ),
         "test": votes(test, data.group, data.meta["groups"], **sensitive),
     }
     for attribute, column in data.meta["audit_by"].items():

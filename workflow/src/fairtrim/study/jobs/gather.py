@@ -21,7 +21,7 @@ _SIZES = ["n_trees", "n_nodes", "n_bytes"]
 _BOUNDS = {
     **{"dataset": "string", "split": "int64", "model": "string", "method": "string"},
     **{"level": "Int64", "budget": "Int64", "swept_bound": "float64"},
-    **dict.fromkeys(["attribute", "metric", "bound"], "string"),
+    **dict.fromkeys(["attribute", "metric", "bound", "compared", "group_use"], "string"),
     **{"pruning": "float64", "test": "float64", "status": "string", "one_class": "bool"},
     "left_out": "string",
 }

@@ -10,7 +10,7 @@ import pyarrow as pa
 from fairtrim.common import artifacts
 from fairtrim.common.columns import as_arrow, as_lists, as_table
 from fairtrim.common.terms import BASE
-from fairtrim.data.dataset_file import sensitive_features
+from fairtrim.data.dataset_file import dataset_attributes, sensitive_features
 from fairtrim.selection.result import Selection
 from fairtrim.selection.selection_file import read_selection
 from fairtrim.study import layout
@@ -18,7 +18,7 @@ from fairtrim.study.forest_bytes import forest_bytes
 from fairtrim.study.job import Job
 from fairtrim.study.own_metrics import own_metrics
 from fairtrim.study.predictions import NONE_FITS, Predicted, none_fits
-from fairtrim.study.scores import MetricRows, dataset_attributes, null_row
+from fairtrim.study.scores import MetricRows, null_row
 from fairtrim.study.split_rows import read_units
 from fairtrim.study.tested import LabelledRows, Tested, base_predicted, predicted, tested_selection
 from fairtrim.votes.stored import StoredVotes
@@ -49,7 +49,8 @@ def run(job: Job) -> None:
         with job.timing("work"):
             scored = {}
             for name, tested in model.tested.items():
-                measured, names[name] = MetricRows(tested, least, own), tested.names
+                measured = MetricRows(tested, least, own, dataset.get("favorable_label"))
+                names[name] = tested.names
                 if name:
                     scored[name] = measured.row()
                 else:

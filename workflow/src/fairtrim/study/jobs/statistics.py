@@ -1,9 +1,9 @@
 """Every table under stats/ but the analyses of variance."""
 
+from fairtrim.data.dataset_file import dataset_attributes
 from fairtrim.study import layout
 from fairtrim.study.job import Job
 from fairtrim.study.jobs.results import open_results
-from fairtrim.study.scores import dataset_attributes
 from fairtrim.study.statistics.publish import publish
 from fairtrim.study.statistics.tables import comparison_tables
 

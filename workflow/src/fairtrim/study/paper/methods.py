@@ -91,6 +91,7 @@ def _data(study: Mapping[str, Any], results: Results) -> Iterator[str]:
     keys = ",".join(dict.fromkeys(_SOURCES[source] for source in sources if source in _SOURCES))
     yield f"We used {used}" + (rf"~\cite{{{keys}}}." if keys else ".")
     yield from _of_datasets(results, _as_feature)
+    yield from _of_datasets(results, _favourable)
 
     if splits["scheme"] == "kfold":
         how = f"into {splits['folds']} folds, {_times(splits['repeats'])}"
@@ -194,6 +195,11 @@ def _of_datasets(results: Results, clause: Callable[[Mapping[str, Any]], str]) -
         where = _joined(own) if len(own) <= _MOST_NAMED else f"{len(own)} of the datasets"
         if words:
             yield f"In {where}, {words}." if len(names) > 1 else f"{words[0].upper()}{words[1:]}."
+
+
+def _favourable(footer: Mapping[str, Any]) -> str:
+    is_other = footer.get("favorable_label") == 0
+    return "the adverse-impact ratio was that of the negative label" * is_other
 
 
 def _as_feature(footer: Mapping[str, Any]) -> str:

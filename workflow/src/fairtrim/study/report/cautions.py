@@ -15,12 +15,17 @@ from fairtrim.study.statistics.results import Results
 
 
 def cautions(results: Results, dataset: str) -> list[str]:
-    """Of a part: sentences on one-class models, groups too small to judge, and missed bounds."""
+    """Of a part: sentences on one-class models, small groups, missed bounds and use of groups."""
     models, people = results.of("metrics", dataset), results.of("composition", dataset)
     least = results.describe(dataset)["min_group_size"]
     positive = people["positive"].sum() / people["rows"].sum()
-    missed = _missed_bounds(results.of("bounds", dataset), results.plan)
-    return [*_one_class(models, positive, results.plan), *_small_groups(models, least), *missed]
+    checks = results.of("bounds", dataset)
+    return [
+        *_one_class(models, positive, results.plan),
+        *_small_groups(models, least),
+        *_missed_bounds(checks, results.plan),
+        *_deciding_by_group(checks),
+    ]
 
 
 def _one_class(models: pd.DataFrame, positive: float, plan: AnalysisPlan) -> list[str]:
@@ -51,6 +56,13 @@ def _small_groups(models: pd.DataFrame, least: int) -> list[str]:
         f"Too small to judge: {listed(small)}. A group with under {least:g} test rows is left out "
         f"of the gaps, here in up to {max(small.values())} of {counted(len(base), 'split')}."
     ]
+
+
+def _deciding_by_group(checks: pd.DataFrame) -> list[str]:
+    uses = checks.reindex(columns=["method", "group_use"])  # an earlier release has no such column
+    if not len(methods := uses["method"][uses["group_use"].isin(["predict"])].unique()):
+        return []
+    return [f"With group_use: predict, the models of {listed(methods)} may decide by the group."]
 
 
 def _missed_bounds(checks: pd.DataFrame, plan: AnalysisPlan) -> list[str]:

@@ -37,8 +37,9 @@ def bounds(results: Results, datasets: Sequence[str]) -> Context | None:
         statuses = {name: checks["status"] == name for name in names}
         how = {"pruning": "mean", "test": "mean", "split": "size"}
         how |= dict.fromkeys([*statuses, "one_class"], "sum")
-        keys = ["method", "level", "attribute", "metric", "bound"]
-        table = checks.assign(**statuses).groupby(keys, dropna=False).agg(how)
+        keys = ["method", "level", "attribute", "metric", "bound", "compared", "group_use"]
+        lacking = {key: "" for key in keys if key not in checks}  # in an earlier release's table
+        table = checks.assign(**statuses, **lacking).groupby(keys, dropna=False).agg(how)
         return {
             "rows": records(table.reset_index()),
             "left_out": sorted({name for text in checks["left_out"] for name in json.loads(text)}),

@@ -24,6 +24,7 @@ FOREST = "forest"
 _JUDGING_KEYS = {
     *("sensitive", "attributes", "privileged", "min_group_size", "audit_by"),
     *("sensitive_as_feature", "decision_threshold", "features", "drop", "categorical", "split_by"),
+    *("reference", "compare", "favorable_label", "group_use"),
     *("test_where", "test_states", "test_year"),
 }
 

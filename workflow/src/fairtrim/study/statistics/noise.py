@@ -25,6 +25,7 @@ def noise_floor(
     min_group_size: float = 1,
     privileged: int | None = None,
     attributes: Sequence[Attribute] = (),
+    favorable: int | None = None,
 ) -> float:
     """The mean size of `gap` by sampling alone, from counts of shape (split, group, 4).
 
@@ -39,7 +40,7 @@ def noise_floor(
     else:
         merges = [np.eye(len(each.groups))[each.codes].T for each in attributes]
         views = [merge @ drawn for merge in merges] if len(merges) > 1 else [drawn]
-        values = [definitions.gap(view, gap, min_group_size) for view in views]
+        values = [definitions.gap(view, gap, min_group_size, favorable) for view in views]
     size = SplitMean.of(size_of(np.array(values), gap).max(0).ravel()).value
     return float(np.exp(-size) if gap in RATIOS else size)
 
@@ -65,11 +66,12 @@ def noise_floors(
     """`noise_floor` per method, size and metric, from one dataset's rows of a part's `groups`."""
     names, least = footer["groups"], footer["min_group_size"]
     privileged = None if footer["privileged"] is None else names.index(footer["privileged"])
+    favorable = footer.get("favorable_label")
     cells = groups.set_index(["method", "level", "split", "group"])[list(CELLS)].dropna()
     wide = cells.unstack("group", 0).reindex(columns=pd.MultiIndex.from_product([CELLS, names]))
     counts = wide.fillna(0).to_numpy(float).reshape(-1, len(CELLS), len(names)).swapaxes(1, 2)
     rows = [
-        (*scenario, gap, noise_floor(counts[splits], gap, least, privileged, attributes))
+        (*scenario, gap, noise_floor(counts[splits], gap, least, privileged, attributes, favorable))
         for scenario, splits in wide.groupby(["method", "level"]).indices.items()
         for gap in gaps
         if gap in COUNTED_GAPS

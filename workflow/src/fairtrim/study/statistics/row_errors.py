@@ -15,11 +15,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairtrim.common.terms import BASE
+from fairtrim.data.dataset_file import dataset_attributes
 from fairtrim.metrics import definitions
 from fairtrim.metrics.confusion import CELLS, divide
 from fairtrim.metrics.names import GAPS, METRICS, RATIOS, SIGNED
 from fairtrim.study.score_names import FLIPS
-from fairtrim.study.scores import dataset_attributes
 from fairtrim.study.statistics.inference import SamplingError, SplitMean
 from fairtrim.study.statistics.results import SCENARIO, Results, size_of
 
@@ -132,12 +132,13 @@ def _measure(
 ) -> Callable[[NDArray], NDArray]:
     names, least = footer["groups"], footer["min_group_size"]
     privileged = None if footer["privileged"] is None else names.index(footer["privileged"])
+    favorable = footer.get("favorable_label")
     merges = [np.eye(len(each.groups))[each.codes].T for each in dataset_attributes(footer)]
 
     def measure(counts: NDArray) -> NDArray:
-        values = definitions.all_metrics(counts, privileged, least)
+        values = definitions.all_metrics(counts, privileged, least, favorable)
         for name in GAPS if merges[1:] else ():
-            gaps = [definitions.gap(merge @ counts, name, least) for merge in merges]
+            gaps = [definitions.gap(merge @ counts, name, least, favorable) for merge in merges]
             values[name] = (np.min if name in RATIOS else np.max)(gaps, 0)
         if not signed:
             values |= {name: size_of(values[name], name) for name in GAPS + SIGNED}
