@@ -66,6 +66,8 @@ def _in_duckdb(text: str, table: str, columns: dict[str, pd.Series]) -> list[Any
         database.register("fairtrim_probes", pa.table(arrays))
         quoted = exp.to_identifier(table, quoted=True).sql("duckdb")
         database.execute(f"CREATE TABLE {quoted} AS FROM fairtrim_probes")
+        # With the reasons of 1,024 nodes, planning takes ten times as long as these few rows do.
+        database.execute("PRAGMA disable_optimizer")
         return database.execute(text).fetchall()
 
 
