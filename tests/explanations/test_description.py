@@ -105,6 +105,14 @@ def test_a_table_names_every_category_from_the_most_points_down():
     assert points == sorted(points, reverse=True) and missing[1] == "missing"
 
 
+@pytest.mark.parametrize("rows", [None, pd.DataFrame({"x0": np.linspace(-50, 50, 400)})])
+def test_a_single_threshold_gets_most_of_its_panel(rows):
+    model = random_model(1, columns_of(0))
+    (panel,) = effect_plots(model if rows is None else with_shares(model, rows=rows)).axes
+    drawn = np.ptp(panel.patches[0].get_data().edges)
+    assert drawn > 0.75 * np.ptp(panel.get_xlim()) and (rows is None or 80 < drawn < 110)
+
+
 def test_many_categories_share_bars_that_the_most_common_one_names():
     model = with_shares(random_model(3, columns_of(40)))
     (panel,) = effect_plots(model, pd.DataFrame({"c0": ["v7", "v33", "v33"]})).axes

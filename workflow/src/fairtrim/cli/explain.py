@@ -37,8 +37,8 @@ def run(flags: ExplainFlags) -> None:
 
     with collecting_warnings() as caught:
         small = read_compressed(flags.model, flags.trust)
-        rows = flags.table and applicants(small, flags.table, flags, flags.keep or ())
-        others = flags.shares_from and applicants(small, flags.shares_from, flags)
+        rows = applicants(small, flags.table, flags, flags.keep or ()) if flags.table else None
+        others = applicants(small, flags.shares_from, flags) if flags.shares_from else None
         if others:
             small = small.with_shares(others.X)
         model = _with_names(small.tree_model_, flags, rows or others)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fairtrim.display.fonts import cover
 from fairtrim.display.palette import COLOURS, GREY, short
 from fairtrim.display.plain_figure import legend, panels, title
-from fairtrim.ensemble.inputs import Column
+from fairtrim.ensemble.inputs import NEARLY_ZERO, Column
 from fairtrim.ensemble.tree_model import TreeModel
 from fairtrim.explanations.effects import ColumnEffect, effects
 from fairtrim.explanations.rules import RuleSet, column_names, values_read
@@ -23,6 +23,8 @@ from fairtrim.explanations.wording import UNSEEN, printable, score_name
 
 #: More dots than this hide each other, and more bars than this cannot be read.
 _MOST_DOTS, _MOST_BARS = 1000, 14
+#: The share of rows beyond each end of an axis. A few huge values would squeeze all the steps.
+_TAIL = 0.05
 _PANEL_INCHES = 4.0, 2.6
 
 
@@ -65,22 +67,40 @@ def _draw(rules: RuleSet, shown: list[ColumnEffect], axes: list[Axes], X: Any) -
     for effect, panel in zip(shown, axes, strict=True):
         column = model.inputs.columns[effect.column]
         title(panel, short(printable(names[effect.column]), 40))
-        draw = _bars if column.kind == "category" else _steps
-        own = dots[rules.columns.index(effect.column)]
-        draw(panel, effect, column, rows[effect.column].to_numpy(), own, span)
+        values, own = rows[effect.column].to_numpy(), dots[rules.columns.index(effect.column)]
+        if column.kind == "category":
+            _bars(panel, effect, column, values, own, span)
+        else:
+            _steps(panel, effect, column, values, own, span, _usual(model, effect.column, values))
+
+
+def _usual(model: TreeModel, place: int, values: NDArray) -> NDArray:
+    """Values that the axis should cover: from these rows, or else from the model's own bins."""
+    if len(present := values[np.isfinite(values)]):
+        return np.quantile(present, [_TAIL, 1 - _TAIL])
+    if not (model.profile and (bins := model.profile.inputs.get(place))):
+        return present
+    below = np.cumsum(bins.shares)[: len(bins.cuts)] / (sum(bins.shares[:-1]) or 1)
+    return np.array(bins.cuts)[(below >= _TAIL) & (below <= 1 - _TAIL)]
 
 
 def _steps(
-    panel: Axes, effect: ColumnEffect, column: Column, values: NDArray, dots: NDArray, span: tuple
+    panel: Axes,
+    effect: ColumnEffect,
+    column: Column,
+    values: NDArray,
+    dots: NDArray,
+    span: tuple,
+    usual: NDArray,
 ) -> None:
     """A line over the numbers, and a mark at its right for a missing value."""
     highs = np.array([own.high for own in effect.ranges[:-1]])
     cuts, heights = highs[np.isfinite(highs)], effect.values[:-1][highs > -np.inf]
-    present = values[np.isfinite(values)]
-    # The tails are left out, since a few huge values would squeeze all the steps together.
-    reach = np.r_[cuts, np.quantile(present, [0.05, 0.95]) if len(present) else []]
+    reach = np.r_[cuts, usual]
     low, high = (reach.min(), reach.max()) if len(reach) else (0, 1)
-    room = 0.08 * (high - low or 6)
+    if high - low <= 2 * NEARLY_ZERO:  # one threshold, and no row to give a scale
+        low, high = np.array([low, high]) + np.array([-1, 1]) * max(abs(low) / 100, 1)
+    room = 0.08 * (high - low)
     edges, aside = np.r_[low - room, cuts, high + room], high + 2.6 * room
     x = np.where(np.isnan(values), aside, np.where(values > edges[-1], np.nan, values))
     for score, colour in _coloured(effect):
