@@ -48,9 +48,8 @@ def test_the_same_people_are_stable_and_few_of_them_raise_no_warning(small):
     found = fairtrim.review(small, NOW, limits=STABLE)
     assert found.status == "met" and set(drift(found)) == {*NOW, "probability of True"}
     few = fairtrim.review(small, NOW[:25], limits=STABLE)
-    assert (
-        few.status == "inconclusive" and not found.document["warnings"] + few.document["warnings"]
-    )
+    assert few.status == "inconclusive" and "too few to tell" in few.summary()
+    assert not found.document["warnings"] + few.document["warnings"]
 
 
 @pytest.mark.parametrize("column", ["income", "gains", "owns"])
@@ -109,6 +108,8 @@ def test_any_other_model_takes_a_reference_table(source, small):
     assert found["prediction"]["large"] and found["x0"]["large"]
     with pytest.raises(ValueError, match="X_reference"):
         fairtrim.review(source, NOW, limits=STABLE)
+    with pytest.raises(ValueError, match=r"In X_reference.*job"):
+        fairtrim.review(source, NOW, X_reference=THEN.drop(columns="job"))
     with pytest.raises(ValueError, match="sample_weight_reference"):
         fairtrim.review(source, NOW, X_reference=THEN, sample_weight=NOW["income"])
     with pytest.raises(ValueError, match="when you review"):
@@ -119,7 +120,7 @@ def test_a_shift_of_the_last_period_alone_is_named(small):
     month = np.arange(2000) // 50 + 1
     rows = NOW.assign(gains=NOW["gains"].mask(month == 40, 1e9))
     found = fairtrim.review(small, rows, period=month)
-    assert "in 40, gains" in found.document["warnings"][0] and found.alarm is None
+    assert "in period 40, gains" in found.document["warnings"][0] and found.alarm is None
 
 
 def watched(ratios, n_rows=3000, **given):
@@ -138,13 +139,13 @@ def test_a_late_fall_raises_the_alarm_although_all_rows_together_pass():
     table, found = watched([0.95] * 6 + [0.65] * 2)
     assert found.certificate.status == "met"
     assert (found.alarm, found.status, found.document["limits_met"]) == ("7", "not_met", False)
-    assert "Alarm: a breach was shown in 7, of adverse impact ratio at least 0.8" in repr(found)
+    assert "Alarm: a breach was shown in period 7, of adverse impact ratio" in repr(found)
     rates = table.pivot_table("said", "month", "group")
     series = found.document["monitoring"]["series"][0]
     theirs = rates.min(axis=1) / rates.max(axis=1)
     assert [each["value"] for each in series["estimates"]] == pytest.approx(theirs.tolist())
     assert series["statuses"] == ["met"] * 6 + ["not_met"] * 2
-    assert f"In 8: {theirs[8]:.3f}" in found.summary()
+    assert f"In the last period: {theirs[8]:.3f}" in found.summary()
 
 
 def test_people_who_return_are_no_new_evidence():
@@ -172,9 +173,9 @@ def test_a_period_whose_labels_have_not_come_adds_no_evidence(small, source):
 def test_equal_rows_of_a_coarse_table_do_not_blind_the_alarm():
     rng = np.random.default_rng(0)
     group, level = rng.integers(2, size=6000), rng.integers(10, size=6000)
-    X = np.column_stack([level + 3 * group, level // 2, level % 3, level**2])
+    X = np.column_stack([level + 3 * group, rng.integers(50, size=6000)])
     model = DecisionTreeClassifier(random_state=0).fit(X[:200], X[:200, 0] > 6)
     given = {"sensitive_features": group, "limits": {RATIO: 0.8}, "favorable_label": True}
     with pytest.warns(UserWarning, match="taken for copies"):
-        found = fairtrim.review(model, X, period=np.arange(6000) // 1000, **given)
-    assert found.document["units"] == 20 and found.alarm == "0"
+        found = fairtrim.review(model, X, X[:, 0] > 6, period=np.arange(6000) // 1000, **given)
+    assert found.alarm == "0" and not found.document["monitoring"]["returning_rows"]

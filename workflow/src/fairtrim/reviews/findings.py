@@ -10,6 +10,7 @@ from fairtrim.display.words import counted, inline, percent
 from fairtrim.metrics.intervals import SHOWN_ALPHA, z_score
 from fairtrim.metrics.names import RATIOS
 from fairtrim.metrics.table import LIMITS
+from fairtrim.reviews.drift import LARGE
 from fairtrim.reviews.text import (
     Document,
     figure,
@@ -116,8 +117,18 @@ def who(review: Document) -> list[tuple[str, str]]:
     if len(sides(review)) == 1 and not review["drift"]:
         lines.append(("Drift", "Not measured, as there is no reference to compare the rows with."))
     elif len(sides(review)) == 1 and not any(_shifts(review)):
-        lines.append(("Drift", "No input or score has moved far from the reference."))
+        lines.append(("Drift", drift_in_short(review)))
     return lines
+
+
+def drift_in_short(review: Document) -> str:
+    """Of all rows together. A large index that noise may explain is no sign of stability."""
+    columns = review["drift"]["columns"]
+    if large := sum(each["large"] for each in columns):
+        return f"{large} of the {len(columns)} inputs and scores moved far from the reference."
+    if unsure := [each["name"] for each in columns if each["index"]["value"] >= LARGE]:
+        return f"The rows are too few to tell whether {listed(unsure, 5)} moved far."
+    return "No input or score moved far from the reference."
 
 
 def rate_name(review: Document, rate: str) -> str:
@@ -185,7 +196,7 @@ def _verdict_without_certificate(review: Document) -> str:
 def _alarm(review: Document) -> str | None:
     series = (review["monitoring"] or {}).get("series", ())
     raised = [
-        f"in {each['alarm']}, of {inline(limit_name(each))}"
+        f"in period {each['alarm']}, of {inline(limit_name(each))}"
         for each in series
         if each["alarm"] is not None
     ]
@@ -331,7 +342,7 @@ def _shifts(review: Document) -> Iterator[str]:
     for last in (review["monitoring"] or {}).get("periods", ())[-1:]:
         known = {each["name"] for each in whole}
         if new := [each for each in last["drift"] if each["large"] and each["name"] not in known]:
-            parts.append(f"in {last['period']}, {named(new)}")
+            parts.append(f"in period {last['period']}, {named(new)}")
     if parts:
         yield (
             f"Large shift, by population stability index: {'; '.join(parts)}. Check the units and "

@@ -65,6 +65,7 @@ def render(review: Document) -> str:
         verdict=findings.verdict(review),
         earlier_verdict=findings.earlier_verdict(review),
         reads_the_group=findings.reads_the_group(review),
+        drift_in_short=review["drift"] and findings.drift_in_short(review),
         who=findings.who(review),
         key_figures=findings.key_figures(review),
         score_figures=review_figures.scores(review, sides),

@@ -27,9 +27,7 @@ def _first_part(review: Document) -> Iterator[str]:
         found = f"{_text(limit['estimate'])}, {words.result(limit)}"
         limits.append(f"{words.limit_name(limit)}: {found}")
         if last := findings.in_last_period(review, limit):
-            limits[-1] += (
-                f". In {review['monitoring']['periods'][-1]['period']}: {figure(last['value'])}"
-            )
+            limits[-1] += f". In the last period: {figure(last['value'])}"
     said = [findings.earlier_verdict(review), " ".join(findings.verdict(review)).strip()]
     yield "\n".join([*limits, *filter(None, said)])
 
