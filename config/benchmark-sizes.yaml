@@ -1,7 +1,6 @@
-# The benchmark at full size: which method is best at each size and gap, and whom does it hurt?
-# It is meant for a cluster, and needs `pip install fairlearn`.
-#   snakemake --profile slurm --configfile config/full-benchmark.yaml
-name: full-benchmark
+# The benchmark at full size: which method is best at each size, and whom does it hurt?
+#   snakemake --configfile config/benchmark-sizes.yaml
+name: benchmark-sizes
 
 datasets:
   adult: {source: adult, sensitive: sex}
@@ -17,18 +16,21 @@ datasets:
     sensitive: {column: race, groups: [White, Black]}
     privileged: White
     drop: [ethnicity, sex, age]
+    decision_threshold: 0.2  # one loan in ten is high-priced, and hardly any reaches 0.5
   income: {source: acs, task: income, states: [CA, NY], sensitive: SEX}
-  travel_time: {source: acs, task: travel_time, year: 2014, states: [WA, OR], sensitive: SEX}
+  travel_time:
+    source: acs
+    task: travel_time
+    states: [DE, HI, ID, ME, MT, NE, NH, NM, ND, RI, SD, VT, WV, WY]
+    sensitive: SEX
 
-# The corrected error is in proportion to the root of 1/splits + 1/3. With 20 splits it is within 8%
-# of the least that any number could give.
-splits: {repeats: 20}
+splits: {repeats: 5}
 
 # A tree of 32 leaves has 63 nodes, so every pruner has a model at every budget.
 models:
   forest: {n_estimators: 100, max_leaf_nodes: 32}
   boosted: {estimator: hist_gradient_boosting, max_iter: 100}
-budgets: [64, 256, 1024]
+budgets: [64, 256]
 
 methods:
   random: {}
@@ -36,18 +38,15 @@ methods:
   greedy-refit: {method: greedy, refit_leaves: true}
   truncate: {method: config/plugins/truncate.py}
   compress: {}
+  compress-labels: {method: compress, follow: labels}
   distil: {}
   retrain: {}
   reseed: {}
 
-  fair: {constraints: &bounds {demographic_parity_difference: [0.01, 0.03, 0.06, 0.1]}, refit_leaves: true, group_use: predict}
-  compress-bounded: {method: compress, constraints: *bounds, confidence: null, group_use: predict}
-  thresholds: {constraints: *bounds}
-  reductions: {constraints: *bounds}
-
 metrics: [auc]
 predictions: true
 analysis:
+  score: auc  # accuracy says little where the threshold is not 0.5
   draw:
-    datasets: [adult, bank, compas, hmda, income, travel_time]
-    methods: [random, greedy, truncate, compress, distil, retrain, compress-bounded, thresholds]
+    datasets: [adult, hmda]
+    methods: [random, greedy, greedy-refit, truncate, compress, compress-labels, distil, retrain]
