@@ -1,16 +1,15 @@
 """Bounds in `compress`, judged on all the rows of the nationwide Income table outside a sample.
 
-python -m tests.benchmarks.bounds [power few_rows blind one_attribute noise others]
+python -m tests.benchmarks.bounds [power blind noise others]
 """
 
 import sys
-import time
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from fairlearn.reductions import DemographicParity, ExponentiatedGradient
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
@@ -21,6 +20,7 @@ from tests.benchmarks.tools import census
 RATIO, PARITY = "adverse_impact_ratio", "demographic_parity_difference"
 ODDS = "equalized_odds_difference"
 FLOOR = {"constraints": {RATIO: 0.8}, "attributes": "each", "max_nodes": 512}
+USES, SPLITS = ("fit", "predict"), 3
 
 
 class EachAttribute(DemographicParity):
@@ -67,52 +67,34 @@ def compressed(X, y, groups, **options):
 
 
 def certified(n_rows, n_samples):
-    for seed in range(n_samples):
+    for seed, group_use in product(range(n_samples), USES):
         rows, (X, *truth) = sample(n_rows, seed)
-        small = compressed(*rows, **FLOOR)
-        found, certificate = ratios(small.predict(X), *truth), small.certificate_
+        small = compressed(*rows, **FLOOR, group_use=group_use)
+        said, certificate = small.predict(X), small.certificate_
+        found = ratios(said, *truth)
         holds = min(found[name] for name in truth[1]) >= 0.8
-        yield {"seed": seed, "model": "compress"} | found | {
+        yield {"seed": seed, "model": group_use} | found | {
+            "selected": said.mean(),
             "holds": holds,
             "met": certificate.status == "met",
             "false_met": certificate.status == "met" and not holds,
             "not_met": certificate.status == "not_met",
-            "rows_needed": certificate.table["rows_needed"].astype(float).max(),
         }  # fmt: skip
-        if certificate.status == "inconclusive":
-            yield from with_the_rows_needed(small, X, *truth, seed)
-
-
-def with_the_rows_needed(small, X, y, groups, seed):
-    """How often new samples of the size that the certificate names settle it."""
-    needed = small.certificate_.table["rows_needed"].astype(float).max()
-    if not needed <= len(y):
-        return
-    said, rng = small.predict(X), np.random.default_rng(seed)
-    for _ in range(10):
-        rows = rng.choice(len(y), int(needed))
-        status = fairtrim.certify(
-            y[rows], said[rows], sensitive_features=groups.iloc[rows],
-            constraints={RATIO: 0.8}, attributes="each",
-        ).status  # fmt: skip
-        yield {"seed": seed, "model": "retried on rows_needed", "met": status == "met"}
 
 
 def power():
     """120,000 rows, with the groups among the features."""
-    return certified(120_000, 10)
-
-
-def few_rows():
-    """The same with 40,000 rows."""
-    return certified(40_000, 10)
+    return certified(120_000, 5)
 
 
 def blind():
     """40,000 rows, no group among the features, and no confidence."""
-    for seed in range(5):
+    for seed in range(SPLITS):
         rows, (X, *truth) = sample(40_000, seed, blind=True)
-        said = {"compress": compressed(*rows, **FLOOR, confidence=None).predict(X)}
+        said = {
+            use: compressed(*rows, **FLOOR, confidence=None, group_use=use).predict(X)
+            for use in USES
+        }
         for floor in (0.88, 0.94):  # of each group's rate against everyone's
             bounds = EachAttribute(ratio_bound=floor)
             peer = ExponentiatedGradient(tasks.booster(rows[1]), bounds, max_iter=30)
@@ -122,29 +104,9 @@ def blind():
             yield {"seed": seed, "model": name} | ratios(decisions, *truth)
 
 
-def one_attribute():
-    """A gap of 0.02 between the sexes on 40,000 rows: 256 nodes, and `fair` with 10 trees."""
-    for seed in range(5):
-        (X, y, groups), (X_new, y_new, new) = sample(40_000, seed)
-        sex, half = groups["sex"].to_numpy(), len(y) * 2 // 3
-        forest = RandomForestClassifier(min_samples_split=10, random_state=seed)
-        forest.fit(X[:half], y[:half])
-        for gap in (PARITY, ODDS):
-            models = {
-                "compress": compressed(X, y, sex, constraints={gap: 0.02}, confidence=None),
-                "fair": fairtrim.prune(
-                    forest, X[half:], y[half:], method="fair", n_trees=10, refit_leaves=True,
-                    sensitive_features=sex[half:], constraints={gap: 0.02},
-                ),
-            }  # fmt: skip
-            for name, model in models.items():
-                found = gaps(model.predict(X_new), y_new, new["sex"].to_numpy())
-                yield {"seed": seed, "model": f"{name}, {gap}"} | found
-
-
 def noise():
     """40 groups of 75 rows that were drawn at random, and are among the features."""
-    for seed in range(5):
+    for seed in range(SPLITS):
         (X, y, _), (X_new, y_new, _) = sample(3000, seed)
         rng = np.random.default_rng(seed)
         X = X.assign(group=rng.permutation(len(X)) % 40)
@@ -155,24 +117,26 @@ def noise():
 
 
 def others():
-    """Adult, Bank and COMPAS by five splits, at 256 nodes without a confidence."""
-    for name in ("adult", "bank", "compas"):
-        X, y = tasks.table(name)
-        groups = X["age"] >= 25 if name == "bank" else X["sex"]
-        groups = X["race"] == "African-American" if name == "compas" else groups
-        for seed in range(5):
+    """One gap of 0.02 on four tables, at 256 nodes without a confidence."""
+    for name, seed in product(("income", "adult", "bank", "compas"), range(SPLITS)):
+        if name == "income":
+            rows, new = ((X, y, groups["sex"].to_numpy()) for X, y, groups in sample(40_000, seed))
+        else:
+            X, y = tasks.table(name)
+            groups = X["age"] >= 25 if name == "bank" else X["sex"]
+            groups = X["race"] == "African-American" if name == "compas" else groups
             parts = train_test_split(X, y, groups.to_numpy(), random_state=seed)
-            for limits in (None, {PARITY: 0.02}, {ODDS: 0.02}):
-                start = time.process_time()
-                small = compressed(*parts[::2], constraints=limits, confidence=None)
-                found = gaps(small.predict(parts[1]), parts[3], parts[5])
-                seconds = time.process_time() - start
-                yield {"seed": seed, "model": f"{name}, {limits}", "seconds": seconds} | found
+            rows, new = parts[::2], parts[1::2]
+        for gap, use in [(None, "fit"), *product((PARITY, ODDS), USES)]:
+            limits = gap and {gap: 0.02}
+            small = compressed(*rows, constraints=limits, confidence=None, group_use=use)
+            found = gaps(small.predict(new[0]), *new[1:])
+            yield {"seed": seed, "model": f"{name}, {gap}, {use}"} | found
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {f.__name__: f for f in (power, few_rows, blind, one_attribute, noise, others)}
+    parts = {f.__name__: f for f in (power, blind, noise, others)}
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             print(parts[name].__doc__)

@@ -8,7 +8,7 @@ python -m tests.benchmarks.group_use [mortgages trade_off seeds adult peers leve
 import os
 import sys
 import warnings
-from functools import cache
+from functools import cache, partial
 from time import process_time
 
 import numpy as np
@@ -148,16 +148,22 @@ def trade_off():
 
 
 def seeds():
-    for confidence in (None, 0.95):
-        found = pd.DataFrame(
-            [fairer(0.81, confidence=confidence, random_state=n) for n in range(10)]
-        )
-        print(found.round(4).to_string())
-        show(
-            f"Standard deviation of AUC in thousandths, confidence={confidence}",
-            1000 * found["auc"].std(),
-            5,
-        )
+    model, columns, X, y, new, truth = adult_model(0)
+
+    def earning(**options):
+        limit = {"sensitive_features": X["sex"], "constraints": {RATIO: 0.8}}
+        small = fairtrim.compress(model, X, y, progress=False, **limit, **options)
+        auc = roc_auc_score(truth, small.predict_proba(new[columns])[:, 1])
+        return {"auc": auc, "status": small.certificate_.status}
+
+    for name, request in (("HMDA", partial(fairer, 0.81)), ("Adult", earning)):
+        for confidence in (None, 0.95):
+            found = pd.DataFrame(
+                [request(confidence=confidence, random_state=n) for n in range(10)]
+            )
+            print(found.round(4).to_string())
+            what = f"{name}, confidence={confidence}: AUC's deviation, in thousandths"
+            show(what, 1000 * found["auc"].std(), 5)
 
 
 @kept

@@ -41,9 +41,12 @@ HEAD_RIDGE = 3
 DEGREES_A_SPLIT = 2.5
 #: The weight that a row keeps however far it is from the cut. One at the cut has 0.25 more.
 LEAST_FOCUS = 0.02
+#: The same where the original's levels are kept, and with them its ranking should be. On HMDA the
+#: AUC then varied less from seed to seed, and higher ratios were within reach.
+KEEPING_FOCUS = 0.08
 #: In a monotone model, so much of each step stays. Steps that are flattened wholly give thousands
 #: of rows one score, and then no threshold selects the share that is asked for.
-LEAST_STEP = 0.15
+LEAST_STEP = 0.04
 #: What leaving a row out does to its log-odds is rounded, at random, to a multiple of this. Small
 #: moves of all rows would sort those that share a score by their group, which no real model does.
 UNSEEN_STEP = 0.25
@@ -270,8 +273,13 @@ class Steering:
         loss = self.targets.loss
         if loss.link in ("identity", "exp"):
             return loss.weights + 1e-12
-        near = loss.means(raw - self.problem.cut * self.direction)
-        return loss.weights * ((near * (1 - near)).max(1) + LEAST_FOCUS) + 1e-12
+        margins, least = raw - self.problem.cut * self.direction, LEAST_FOCUS
+        if self.problem.mean_score is not None:  # a move may shrink all margins, which is undone
+            before = self.targets.raw - self.problem.cut * self.direction
+            sizes = [loss.weights @ abs(each[:, 0]) + 1e-12 for each in (before, margins)]
+            margins, least = margins * sizes[0] / sizes[1], KEEPING_FOCUS
+        near = loss.means(margins)
+        return loss.weights * ((near * (1 - near)).max(1) + least) + 1e-12
 
 
 def _ridge_for(
