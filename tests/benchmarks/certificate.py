@@ -173,11 +173,16 @@ def wrong_shares(case, n_samples, seed=0):
     return {wrong: np.mean([each[wrong] == wrong for each in found]) for wrong in found[0]}
 
 
-def main(n_samples):
+def main(n_samples, names=()):
+    def scores(metrics):
+        return [partial(score_case, *each) for each in product(metrics, LABELS, (100, 1500))]
+
+    rankings = "ks", "rank_correlation", "ks_loss"
     kinds = {
         "Gaps": [partial(gap_case, *each) for each in product(SIZES, GAPS, DESIGNS)],
-        "Scores": [partial(score_case, *each) for each in product(SCORES, LABELS, (100, 1500))],
-        "Standardized mean differences": [
+        "Scores": scores(name for name in SCORES if name not in rankings),
+        "Rankings": scores(rankings),
+        "Means": [
             partial(standardized_case, *each)
             for each in product(list(SIZES)[1:5], LABELS, (-0.3, 1), ("equal", "survey", "people"))
         ],
@@ -188,7 +193,8 @@ def main(n_samples):
     again = 15 * n_samples
     error = 2 * np.sqrt(ALPHA * (1 - ALPHA) / again)
     print(f"The target is at most {ALPHA} in each case. Second runs are good to ±{error:.3f}.")
-    for kind, cases in kinds.items():
+    for kind in names or kinds:
+        cases = kinds[kind]
         shares = [wrong_shares(case(), n_samples, seed) for seed, case in enumerate(cases)]
         for status in ("met", "not_met"):
             own = np.array([found[status] for found in shares])
@@ -203,4 +209,4 @@ def main(n_samples):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 300)
+    main(int(sys.argv[1]) if sys.argv[1:] else 300, sys.argv[2:])

@@ -46,3 +46,15 @@ def test_prune():
         assert written()["pruning"]["details"]["group_use"] == use
     assert "cannot be 'choose'" in refusal(f"{prune} --refit-leaves --group-use choose")
     assert "Did you mean 'choose'" in refusal(f"{COMPRESS} --group-use chose")
+
+
+def test_a_refit_of_a_saved_forest_counts_rows_without_a_label():
+    fairtrim("prune people.csv --target verdict --positive approved --sensitive male --trees 8 "
+             "--forest n_estimators=8 --forest max_depth=6 --output large.skops")  # fmt: skip
+    X, y, _ = households(8000, 2)
+    X.assign(verdict=np.where(X.index < 600, np.array(["declined", "approved"])[y], "")).to_csv(
+        "new.csv", index=False
+    )
+    fairtrim("prune new.csv --model large.skops --target verdict --positive approved --trees 4 "
+             "--sensitive male --limit adverse_impact_ratio=0.6 --confidence 0.95")  # fmt: skip
+    assert written()["rows"]["prune"] == 4000

@@ -73,3 +73,18 @@ def test_a_forest_whose_ties_cannot_keep_the_selection_rate_is_not_called_met():
         small = fairtrim.prune(stumps, *rows, method="fair", n_trees=1, **options)
     assert abs(small.predict(rows[0]).mean() - stumps.predict(rows[0]).mean()) > 0.01
     assert small.pruning_status_ == "bounds_unmet"
+
+
+def test_rows_without_a_label_earn_the_certificate(forest):
+    rows, labels = encoded(X[4000:]), np.where(np.arange(12_000) < 400, Y[4000:], np.nan)
+    asked = {"n_trees": 6, "refit_leaves": True, "constraints": {RATIO: 0.85}, "favorable_label": 1}
+    few = fairtrim.prune(
+        forest, rows[:400], Y[4000:4400], sensitive_features=MALE[4000:4400], **asked
+    )
+    every = fairtrim.prune(forest, rows, labels, sensitive_features=MALE[4000:], **asked)
+    assert (few.pruning_status_, every.pruning_status_) == ("bounds_unmet", "bounds_met")
+    assert ratio(every.predict(encoded(NEW)), NEW_MALE) > 0.85
+    accuracy = every.pruning_details_["pruning_rows"]["accuracy"]
+    assert accuracy == pytest.approx(every.score(rows[:400], Y[4000:4400]))
+    with pytest.raises(ValueError, match="some rows with a label"):
+        fairtrim.prune(forest, rows, None, sensitive_features=MALE[4000:], **asked)

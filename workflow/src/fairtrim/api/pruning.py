@@ -50,7 +50,8 @@ def prune(
         A random forest, extra trees or bagged trees; bare, or inside a Pipeline, a threshold
         classifier or a search.
     X, y : array-like
-        The pruning rows, best unseen by the forest.
+        The pruning rows, best unseen by the forest. For a refit within limits, some labels may be
+        missing. Those rows count if no limit needs labels.
     method : str or callable, default "greedy"
         A name from `fairtrim methods`, a Python file, or a function
         `select(votes, k, rng, **options)`.
@@ -123,10 +124,11 @@ def prune(
     out_of_bag, seed = is_out_of_bag(prune_on), as_seed(random_state)
     pruner.check(options, out_of_bag)
     k = check_count("n_trees", n_trees, len(model.forest.estimators_))
-    rows = read_rows(
-        forest, model.task, X, y, sensitive_features, sample_weight, attributes=attributes
-    )
-    if for_limits := pruner.meets_bounds or "constraints" in options:
+    for_limits = pruner.meets_bounds or "constraints" in options
+    needs_labels = not (for_limits and options.get("refit_leaves"))
+    given = X, y, sensitive_features, sample_weight
+    rows = read_rows(forest, model.task, *given, attributes=attributes, needs_labels=needs_labels)
+    if for_limits:
         rows = rows.with_copies_as_units()
     votes = gather_votes(
         model,

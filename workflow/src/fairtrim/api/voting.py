@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from fairtrim.forest.sklearn_forest import check_unweighted, find_leaves, out_of
 from fairtrim.forest.wrappers import Unwrapped, unwrap
 from fairtrim.metrics.constraint import Constraint
 from fairtrim.metrics.outcomes import Outcomes, Predictions
+from fairtrim.metrics.table import LIMITS
 from fairtrim.rows.attributes import Attribute, columns_of, cross
 from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
@@ -63,11 +65,10 @@ def gather_votes(
     if rows.units is not None:  # the rows of a unit are worth one
         squares = rows.weights * np.bincount(rows.units, rows.weights)[rows.units]
     X, is_guarded = model.transform(rows.X), for_limits and rows.attributes
-    return cast_votes(
+    cast = partial(
+        cast_votes,
         model.forest,
         find_leaves(model.forest, X),
-        rows.labels,
-        rows.weights,
         **_crossed_groups(rows),
         out_of_bag=mask,
         threshold=model.threshold,
@@ -79,6 +80,13 @@ def gather_votes(
         group_use=group_use,
         group_splits=group_splits(model.forest, X, rows.attributes) if is_guarded else None,
     )
+    if (known := rows.labelled).all():
+        return cast(rows.labels, rows.weights)
+    if not rows.weights[known].any():
+        raise ValueError("Pruning needs some rows with a label. fairtrim.compress needs none.")
+    labels = np.where(known, rows.labels, model.task.decide(model.forest.predict_proba(X)))
+    others = cast(labels, rows.weights * ~known) if rows.weights[~known].any() else None
+    return replace(cast(labels, rows.weights * known), unlabelled=others)
 
 
 def with_constraints(
@@ -98,6 +106,8 @@ def with_constraints(
     refits = options.get("refit_leaves")
     if not (pruner.meets_bounds or refits) or "constraints" in options or not aims:
         return dict(options)
+    if refits and votes.unlabelled and all("labels" not in LIMITS[c.metric].needs for c in aims):
+        votes = votes.with_unlabelled()
     if to_certify or not refits:
         whole = Predictions(votes.decide(votes.mean_probabilities(np.arange(votes.n_trees))))
         task = Task(tuple(range(votes.n_classes)), votes.positive, favorable_label=votes.favorable)

@@ -59,7 +59,8 @@ def run(flags: PruneFlags) -> str | None:
 
     with collecting_warnings() as caught:
         warnings.simplefilter("ignore", UnmetBoundsWarning)  # the review judges, on the test rows
-        start = _original(flags, spec)
+        refits = bool(flags.trees and limits and method and method.get("refit_leaves"))
+        start = _original(flags, spec, needs_labels=not refits)
         limits = for_columns(limits, start.facts["sensitive"])
         notes = too_few_rows(flags, start, limits)
         choose = _at_size if flags.trees else _smallest
@@ -105,12 +106,20 @@ def _method(flags: PruneFlags, limits: Sequence[Constraint]) -> Method | None:
     return {"method": name, **options}
 
 
-def _original(flags: PruneFlags, spec: Spec) -> Original:
+def _original(flags: PruneFlags, spec: Spec, needs_labels: bool) -> Original:
     half = COMMAND_LINE.test_size
     choose = {"choose": ("prune", None if flags.trees else half)}
     if flags.model:
         plan = Plan("prune", {"test": ("prune", None if flags.test else half), **choose})
-        return loaded(flags, spec, plan, flags.test, _check_two_classes, needs_positive=True)
+        return loaded(
+            flags,
+            spec,
+            plan,
+            flags.test,
+            _check_two_classes,
+            needs_positive=True,
+            needs_labels=needs_labels,
+        )
     if (flags.trees or 0) > (total := forest_settings(flags)["n_estimators"]):
         raise ValueError(
             f"--trees is {flags.trees}, and the forest would have {total}. Fit more with "

@@ -97,7 +97,7 @@ def choose(
         keys.append((standing, shortfall, -gained, smallest * fit.n_nodes, cost))
 
     order = sorted(range(len(pool)), key=keys.__getitem__)
-    number = next((each for each in order if allows(pool[each][1])), order[0])
+    number = next((each for each in order if allows(pool[each][1])), 0)
     for each in order[: order.index(number)]:
         records[each]["remark"] = "depends on the groups more than the original"
     start = f"Of {len(pool)} models that were fitted without the groups, this one"

@@ -36,6 +36,7 @@ def refit(problem: PruningProblem, kept: Selection) -> Selection:
     of each gap is then closed by a few multipliers, as in `compress`.
     """
     check_refit_group_use(problem.group_use)
+    problem = problem.with_unlabelled()
     targets = targets_of(problem)
     halves, mean_score = targets.halves, problem.kept_levels[1]
     model = LeafModel(problem, targets, kept, mean_score)

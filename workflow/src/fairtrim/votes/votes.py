@@ -67,6 +67,8 @@ class Votes:
     ordered_leaves : callable or None
         Of a monotone forest: gives a tree's pairs of leaves, of shape (pairs, 2). New leaf values
         must not make the second class more probable in the first leaf than in the second.
+    unlabelled : Votes or None
+        Those on further rows, which have groups and no labels. Their `labels` are the forest's own.
 
     Examples
     --------
@@ -102,6 +104,7 @@ class Votes:
     chosen_groups: Mapping[str, Mapping[str, Any]] | None = None
     group_splits: NDArray | None = None
     ordered_leaves: Callable[[int], NDArray] | None = None
+    unlabelled: "Votes | None" = None
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -187,6 +190,17 @@ class Votes:
         """The votes on some of the rows, by number."""
         arrays = {name: getattr(self, name) for name in ROW_FIELDS}
         return replace(self, **{n: a.take(rows, -1) for n, a in arrays.items() if a is not None})
+
+    def with_unlabelled(self) -> "Votes":
+        """These rows and then the `unlabelled` ones."""
+        assert self.unlabelled is not None
+        parts = [
+            replace(own, squared_weights=own.weights) if own.squared_weights is None else own
+            for own in (self, self.unlabelled)
+        ]
+        arrays = {name: [getattr(own, name) for own in parts] for name in ROW_FIELDS}
+        joined = {n: np.concatenate(both, -1) for n, both in arrays.items() if both[0] is not None}
+        return replace(self, unlabelled=None, **joined)
 
     def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
         """`compute()`, worked out once for all the methods and sizes that prune these votes."""

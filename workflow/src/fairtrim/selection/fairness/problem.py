@@ -83,6 +83,7 @@ class PruningProblem:
         constraints: Sequence[Constraint],
         objective: Objective,
         group_use: str | None = None,
+        labelled: Votes | None = None,
     ) -> None:
         #: None if no limit compares groups.
         self.group_use = (
@@ -97,6 +98,8 @@ class PruningProblem:
         chosen, columns = votes.chosen_groups or {}, votes.group_columns or ()
         constraints = with_chosen_groups(constraints, chosen, columns)
         self.votes, self.constraints, self.objective = votes, constraints, objective
+        #: The first of the rows: those whose labels are true ones.
+        self.labelled = labelled or votes
         # Between two classes these gaps are the same whichever is called positive.
         either = {"demographic_parity_difference", "equalized_odds_difference"}
         indifferent = votes.n_classes == 2 and {each.metric for each in constraints} <= either
@@ -126,6 +129,14 @@ class PruningProblem:
             for is_positive in (self.favored if constraint.metric in RATIOS else [True])
             if len(members) > constraint.is_gap
         ]
+
+    def with_unlabelled(self) -> "PruningProblem":
+        """The same on the rows without a label too, if there are some and no limit needs labels."""
+        needs = {need for each in self.constraints for need in LIMITS[each.metric].needs}
+        if self.votes.unlabelled is None or "labels" in needs:
+            return self
+        every = self.votes.shared("with unlabelled", self.votes.with_unlabelled)
+        return PruningProblem(every, self.constraints, self.objective, self.group_use, self.votes)
 
     @property
     def keeps_levels(self) -> bool:
@@ -249,7 +260,7 @@ class PruningProblem:
         ]
 
     def _class_costs(self) -> NDArray:
-        votes = self.votes
+        votes = self.labelled
         sizes = np.bincount(votes.labels, votes.weights, votes.n_classes)
         if isinstance(self.objective, Mapping):
             is_positive = np.arange(votes.n_classes) == self.positive
@@ -265,9 +276,12 @@ class PruningProblem:
 
 def _as_one_group(votes: Votes) -> Votes:
     everyone = np.zeros(votes.n_rows, np.uint8)
+    others = votes.unlabelled and _as_one_group(votes.unlabelled)
     return votes.shared(
         "as one group",
-        lambda: replace(votes, groups=everyone, group_names=["all"], group_columns=None),
+        lambda: replace(
+            votes, groups=everyone, group_names=["all"], group_columns=None, unlabelled=others
+        ),
     )
 
 

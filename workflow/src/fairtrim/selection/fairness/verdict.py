@@ -48,7 +48,8 @@ def with_verdict(problem: PruningProblem, found: Selection, cross_fit: CrossFit)
     """The selection with its status and details. Warns unless it is `bounds_met` for everybody."""
     votes, k = problem.votes, len(found.kept)
     predicted = votes.decide(found.probabilities(votes))
-    selected, accuracy = predicted == problem.positive, votes.share(predicted == votes.labels)
+    selected, known = predicted == problem.positive, problem.labelled
+    accuracy = known.share(predicted[: known.n_rows] == known.labels)
     measured = [_measure(problem, selected, *each) for each in problem.pairs]
     small, left_out = _left_out(problem)
 
@@ -64,7 +65,7 @@ def with_verdict(problem: PruningProblem, found: Selection, cross_fit: CrossFit)
         faults.append(
             f"The forest of {k} trees predicts almost one class, which makes any gap small: "
             f"{votes.share(selected):.1%} positive, against "
-            f"{votes.share(votes.labels == problem.positive):.1%} of the labels. Try "
+            f"{known.share(known.labels == problem.positive):.1%} of the labels. Try "
             "objective='balanced_error', or a wider bound."
         )
     rate_to_keep = problem.kept_levels[0] if found.leaf_values else None
@@ -74,7 +75,7 @@ def with_verdict(problem: PruningProblem, found: Selection, cross_fit: CrossFit)
             f"was to keep the original's {rate_to_keep:.1%}. Too many rows have the same score. "
             "Try more trees."
         )
-    if votes.shared("recalls labels", lambda: recalls_labels(votes)):
+    if known.shared("recalls labels", lambda: recalls_labels(known)):
         faults.append(
             "The pruning rows look like those that the forest was fitted on. Its trees remember "
             "their labels, so they cannot show that a bound holds on new rows. Prune on rows that "

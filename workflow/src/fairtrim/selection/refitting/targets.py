@@ -91,8 +91,11 @@ def _targets(problem: PruningProblem) -> RefitTargets:
     for start, leaves in zip(nodes.starts, votes.leaves, strict=False):
         opinion += shrunk[start:].take(leaves) / votes.n_trees
     weights = votes.weights / np.quantile(votes.weights, 0.25, method="lower")
-    is_positive = problem.cells % 2 == 0
-    chance = _calibrated(logit(opinion), is_positive, problem.groups, weights)
+    is_positive, is_known = (
+        problem.cells % 2 == 0,
+        np.arange(votes.n_rows) < problem.labelled.n_rows,
+    )
+    chance = _calibrated(logit(opinion), is_positive, problem.groups, weights * is_known)
 
     threshold = 0.5 if votes.threshold is None else float(np.clip(votes.threshold, 0.01, 0.99))
     odds = np.array([threshold, 1 - threshold])
@@ -113,7 +116,7 @@ def _targets(problem: PruningProblem) -> RefitTargets:
     trust = np.interp(
         np.average(leaf_sizes >= least_size, weights=leaf_sizes), (0, 1), LABEL_SHARES
     )
-    label = trust * is_positive + (1 - trust) * chance
+    label = np.where(is_known, trust * is_positive + (1 - trust) * chance, chance)
     score = scored(chance)[0]
     shift = np.median(logit(score.clip(1e-4, 1 - 1e-4)) - logit(opinion))
     stake = costs * odds @ shares / odds.prod()
