@@ -50,7 +50,7 @@ def without_labels(task: Task, words: tuple[Any, ...], positive: Any, meaning: A
     """A model's classes, of which `positive` may name one. `meaning` is that of its own."""
     column, label = pd.Series(words, name="the model's prediction"), task.pos_label
     if positive is not None:
-        named = np.flatnonzero(meets(column, positive, "positive")) if words else []
+        named = np.flatnonzero(meets(column, positive, "positive") if words else [])
         if len(named) != 1:
             raise ValueError(f"`positive` must name one of the model's classes: {listed(words)}.")
         label = task.classes[named[0]]

@@ -124,6 +124,8 @@ class Sampling:
             self._squares = squared_weights / weights.max() ** 2 * (self.weights > 0)
         self._groups, self._n_groups = np.maximum(groups, 0), n_groups
         self._cell_of_row, self._group_of_cell, self._overlap = None, self._groups, np.ones(1)
+        if units is not None and np.bincount(units).max() == 1:  # each row stands alone
+            units = None
         if units is not None and n_groups == 1:  # then a unit's number is its cell's, with no sort
             self._cell_of_row, self._group_of_cell = units, np.zeros(units.max() + 1, np.intp)
         elif units is not None:

@@ -60,7 +60,7 @@ def ratio_by_rate(entry: Document, review: Document, sides: Mapping[str, str]) -
     share = "Share selected" if review["favorable"] is None else "Share with the favourable outcome"
     panel = _panel(figures, f"The ratio for {entry['name']}, at each rate", share, "Impact ratio")
     for side, own in entry["ratios"].items():
-        style = _STYLES[side] | {"ms": 2.5}
+        style: dict[str, Any] = _STYLES[side] | {"ms": 2.5}
         panel.plot(entry["shares"], np.array(own, float), label=sides[side].lower(), **style)
     panel.xaxis.set_major_formatter(PercentFormatter(1))
     _legend(panel, len(sides) > 1)
@@ -117,7 +117,8 @@ def periods(watched: Document) -> Figures:
                 for p in watched["periods"]
             ]
             if any(largest):
-                panel.plot(x, largest, label=label, **_STYLES["model"] | {"color": colour})
+                style: dict[str, Any] = _STYLES["model"] | {"color": colour}
+                panel.plot(x, largest, label=label, **style)
         panel.axhline(LARGE, color=_HARM, lw=1, label="large")
         panel.set_yscale("symlog", linthresh=LARGE, linscale=1)
         ticks = [tick for tick in (0, 0.1, LARGE, 1, 3, 10) if tick <= panel.get_ylim()[1]]

@@ -200,7 +200,8 @@ def _measured(rows: Outcomes, name: str, *groups: Any) -> Figure:
 
 def _section(rows: Outcomes, attribute: Attribute, min_group_size: float) -> dict[str, Any]:
     """One attribute's gaps and groups."""
-    judged, reasons = judged_groups(rows, attribute, min_group_size), {}
+    judged = judged_groups(rows, attribute, min_group_size)
+    reasons: dict[str, str] = {}
     names = [name for name in measurable(rows) if "groups" in LIMITS[name].needs]
     if rows.task.classes and not rows.has_scores:
         names = [name for name in names if name in GAP_RATES]
