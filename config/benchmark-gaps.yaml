@@ -33,5 +33,5 @@ methods:
   fair-fit: {method: fair, refit_leaves: true, constraints: *bounds, group_use: fit}
 
 analysis:
-  reference: thresholds
+  reference: retrain
   draw: {datasets: [adult, income]}
