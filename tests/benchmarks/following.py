@@ -1,6 +1,6 @@
 """How closely `compress` follows a booster, beside a LightGBM that is distilled from it.
 
-python -m tests.benchmarks.following [agreement forest time categories]
+python -m tests.benchmarks.following [agreement forest time growth categories]
 
 FAIRTRIM_BENCH_CACHE names a folder that keeps the sources and the peer's results between runs, and
 FAIRTRIM_BENCH_SPLITS asks for fewer than five splits.
@@ -32,7 +32,7 @@ from fairtrim.ensemble.model_files import as_estimator
 from fairtrim.ensemble.source import read_source
 from tests.benchmarks import tasks
 from tests.benchmarks.compression import LEAVES, RATES
-from tests.benchmarks.tools import show
+from tests.benchmarks.tools import census, show
 
 ROWS, SIZES = 48_000, (256, 1024)
 SPLITS, LIBRARIES = int(os.environ.get("FAIRTRIM_BENCH_SPLITS", 5)), ("LightGBM", "XGBoost")
@@ -191,6 +191,18 @@ def time():
         show(f"{name}, monotone: {ours:.1f} s over the peer's {theirs:.1f} s", ours / theirs, 1)
 
 
+def growth():
+    X, y, _ = census("nationwide")
+    rows = X.sample(250_000, random_state=0)
+    model = tasks.booster(y, monotone_constraints=signs("income", X, True))
+    model.fit(rows[:25_000], y[rows.index[:25_000]])
+    few, many = (
+        min(cpu_time(fairtrim.compress, model, rows[:n], progress=False)[0] for _ in range(2))
+        for n in (25_000, 250_000)
+    )
+    show(f"Monotone, ten times the rows, from {few:.1f} s", many / few, 12, "times")
+
+
 def categories():
     """Made-up rows, with one column of many categories."""
     rng, seconds = np.random.default_rng(0), []
@@ -205,7 +217,7 @@ def categories():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {f.__name__: f for f in (agreement, forest, time, categories)}
+    parts = {f.__name__: f for f in (agreement, forest, time, growth, categories)}
     with threadpool_limits(1):
         X, y = table("compas")
         fairtrim.CompressedClassifier(tasks.forest(y, 0)).fit(X[:500], y[:500])  # compiles
