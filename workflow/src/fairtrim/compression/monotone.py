@@ -56,10 +56,9 @@ class Projection:
             self._binds, is_solved = duals > 0, True
         return nearest
 
-    @property
-    def share_bound(self) -> float:
-        """The share of the last result's degrees of freedom that the inequalities took away."""
-        return float(self._binds.sum() / len(self._lower))
+    def noise(self, n_draws: int) -> NDArray:
+        """Columns of random moves, of the covariance H⁻¹ that a fitted point's errors have."""
+        return self._solve(np.random.default_rng(0).normal(size=(len(self._lower), n_draws)), "T")
 
     def slopes(self, directions: NDArray) -> NDArray:
         """How the last result moves as its point moves along each column of `directions`."""

@@ -10,7 +10,7 @@ the groups. Together they may only *fade*, as far as to nothing.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +50,9 @@ LEAST_STEP = 0.04
 #: What leaving a row out does to its log-odds is rounded, at random, to a multiple of this. Small
 #: moves of all rows would sort those that share a score by their group, which no real model does.
 UNSEEN_STEP = 0.25
+#: So many draws tell how much of each row's leverage a monotone model keeps. Only their mean over
+#: the rows matters.
+NOISE_DRAWS = 6
 #: Times that the heads' ridge is estimated anew. A third changed it by under a tenth.
 RIDGE_UPDATES = 2
 #: A coefficient is held still by this many times the curvature of the intercept.
@@ -76,6 +79,13 @@ class Heads:
     #: them. And how much of that fading each head asks for.
     fading: NDArray
     fades: NDArray
+
+    @cached_property
+    def noise(self) -> tuple[NDArray, NDArray]:
+        """Random errors of the coefficients, and each row's sum of squares under them."""
+        assert self.projection
+        noise = self.projection.noise(NOISE_DRAWS)
+        return noise, (self.indicators.row_sums(noise) ** 2).sum(1) + 1e-30
 
     def fade(self, multipliers: NDArray) -> float:
         return float(np.clip(self.fades @ multipliers, 0, 1))
@@ -194,7 +204,9 @@ class Steering:
             raw = self._moved(heads, Solution(multipliers, shift, True)).raw
             after, slopes = self.levels.score(raw), self._slopes(heads, multipliers, raw)
         if heads.projection:  # leaves that the order holds level cannot follow single rows
-            optimism = (1 - heads.projection.share_bound) * optimism
+            noise, variances = heads.noise
+            left = (heads.indicators.row_sums(heads.projection.slopes(noise)) ** 2).sum(1)
+            optimism = (left / variances)[:, None] * optimism
         unseen = heads.score - before - optimism @ multipliers
         if multipliers.size and not self.problem.is_regression:
             unseen = UNSEEN_STEP * np.floor(unseen / UNSEEN_STEP + self.chances)
