@@ -94,7 +94,9 @@ def test_the_test_rows_have_no_say_in_the_model(model):
     def compressed(y_test):
         test = {"X_test": X_NEW[:4000], "sensitive_features_test": GROUPS_NEW[:4000]}
         limits = {PARITY: 0.1, "accuracy": 0.7}
-        return compress(model, constraints=limits, y_test=y_test, max_nodes=30, **test)
+        return compress(
+            model, constraints=limits, y_test=y_test, max_nodes=30, group_use="predict", **test
+        )
 
     honest, upside_down = compressed(Y_NEW[:4000]), compressed(~Y_NEW[:4000])
     np.testing.assert_array_equal(honest.predict_proba(X), upside_down.predict_proba(X))

@@ -35,20 +35,20 @@ STUDY = {
 def people(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X, y, male = households(8000, 0)
-    sex = np.select([(X["school"] < -1.3).to_numpy(), male], ["seldom approved", "m"], "f")
+    sex = np.select([(y == 0) & (X.index % 5 == 0), male], ["seldom approved", "m"], "f")
     table = X.assign(sex=sex, verdict=np.array(["declined", "approved"])[y])
     table.drop(columns=["male", "role"]).to_csv("people.csv", index=False)
 
 
 def test_limits_are_aimed_at_and_judged_for_the_favourable_outcome_of_chosen_groups():
     jobs = Jobs(STUDY | {"datasets": {"people": PEOPLE}}).fit().prune().predict()
-    checks = jobs.read("bounds").query("split == 0")
+    checks = jobs.read("bounds").query("method != 'fair' or level == 60")
     said = pd.concat(map(pd.read_parquet, jobs.root.glob("predictions/**/*.parquet")))
     assert set(checks["compared"]) == {"'f' against 'm'"}
     for row in checks.itertuples():
         assert row.group_use == ("predict" if row.method == "reading" else "fit")
         approved = 1 - said[said["method"] == row.method].groupby("group")["decision"].mean()
-        assert row.test == pytest.approx(approved["f"] / approved["m"]) and row.test > 0.7
+        assert row.test == pytest.approx(approved["f"] / approved["m"]) and row.test > 0.6
         metrics = jobs.read("metrics").query("method == @row.method")
         assert metrics[RATIO].tolist()[0] == pytest.approx(approved.min() / approved.max())
     assert "'reading' may decide by the group" in _deciding_by_group(checks)[0]

@@ -27,7 +27,7 @@ from fairtrim.rows.rows import Rows
 
 #: How much of its gap `optimize` closes, by how much the trees are regrown to close. Trees that are
 #: regrown for a large change are less accurate at a small one.
-TIGHTNESSES = {0.2: (0.1, 0.2, 0.3), 0.7: (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)}
+TIGHTNESSES = {0: (0.05, 0.1), 0.2: (0.15, 0.3), 0.7: (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)}
 #: Where ties keep the model at the aim from the selection rate, these tightnesses are tried.
 NUDGES = (0.15, -0.15)
 #: Of the steps on sensitive columns and stand-ins: the share that may stay, in turn, until no more
@@ -179,13 +179,11 @@ class _Fitter:
         shares = list(KEPT_SHARES if guard and guard.places else (1,))
 
         @cache
-        def heads(kept: float, closed: float | None) -> Heads:
+        def heads(kept: float, closed: float) -> Heads:
             tightness: Tightness = {metric: closed} if metric and closed else 0
             return steering.regrow(fit, budget, tightness, kept)
 
-        def aimed(
-            tightness: Tightness, words: str, closed: float | None = None
-        ) -> Candidate | None:
+        def aimed(tightness: Tightness, words: str, closed: float = 0) -> Candidate | None:
             """A model that depends on the groups no more than it may, if there is one."""
             while shares:  # what was too much for a looser aim is not tried again
                 own, reachable = steering.steered(heads(shares[0], closed), tightness)
