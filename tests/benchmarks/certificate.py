@@ -1,6 +1,6 @@
 """How often a certificate is wrong, in populations whose true value is at the limit.
 
-python -m tests.benchmarks.certificate [SAMPLES_PER_CASE]
+python -m tests.benchmarks.certificate [SAMPLES_PER_CASE] [Gaps Scores Rankings Means Regression]
 
 The worst of many noisy shares is too high, so the worst cases are run again on new samples.
 """

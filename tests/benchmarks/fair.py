@@ -113,4 +113,4 @@ def verdict(table, depth, bounded, row):
 
 if __name__ == "__main__":
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        main(sys.argv[1:] or ["adult", "income", "travel"])
+        main(sys.argv[1:] or ["adult", "income"])

@@ -308,7 +308,7 @@ def cost():
 
     model, _, X, y, *_ = adult_model(0)
     limits = {"sensitive_features": X["sex"], "constraints": {RATIO: 0.8}, "progress": False}
-    seconds(fairtrim.compress, model, X[:3000], y[:3000], **limits)  # loads the compiled code
+    seconds(fairtrim.compress, model, X, y, max_nodes=32, **limits)  # loads the compiled code
     plain = seconds(fairtrim.compress, model, X, y, progress=False)
     whole = seconds(
         fairtrim.compress, lender(), *applicants()[0][:2], max_nodes=256, progress=False

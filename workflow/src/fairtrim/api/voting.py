@@ -1,11 +1,12 @@
 """A user's forest and rows, turned into the votes that a pruner takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fairtrim.api.arguments import check_count
 from fairtrim.bounds.tightening import tightened
@@ -65,7 +66,7 @@ def gather_votes(
     if rows.units is not None:  # the rows of a unit are worth one
         squares = rows.weights * np.bincount(rows.units, rows.weights)[rows.units]
     X, is_guarded = model.transform(rows.X), for_limits and rows.attributes
-    cast = partial(
+    cast: Callable[[NDArray, NDArray], Votes] = partial(
         cast_votes,
         model.forest,
         find_leaves(model.forest, X),

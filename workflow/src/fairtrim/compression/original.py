@@ -1,6 +1,6 @@
 """What a fairer model must keep of the original: its levels, and no more reading of the groups."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,9 @@ class Levels:
         self.shares, self.select_top = rows.weights / rows.weights.sum(), settings.select_top
         #: The original's scores. One that has memorised these rows would give others on new rows.
         self.scores = self.scores_of(self.targets.raw)
-        if not (rows.seen and memorises(source, len(rows))):
+        if self.targets.noise is None and settings.task.classes:  # the targets are its scores
+            self.scores = _as_scores(settings.task, self.targets.observed.targets)
+        elif not (rows.seen and memorises(source, len(rows))):
             self.scores = _as_scores(settings.task, source_scores(source, rows))
         self.task = task = self.task_for(settings.task, self.scores)
         self.positive = 1 if task.positive is None else task.positive
@@ -54,6 +56,7 @@ class Levels:
         elif self.targets.loss.link == "exp":  # at the mean prediction
             self.direction /= np.exp(self.targets.centre)
 
+        self._allowed_miss = lru_cache(1)(self._allowed_by)
         #: What is to be kept. A limit over all rows, such as one on recall, asks for other levels.
         self.selection_rate, self.mean_score = self.select_top, None
         if settings.is_guarded and all(each.is_gap for each in settings.steered):
@@ -89,14 +92,19 @@ class Levels:
 
     def keeps_rate(self, fit: Fit, plain: Fit) -> bool:
         """Whether its ties let a model come as near to the kept share as one of its size can."""
-        if (rate := self.selection_rate) is None:
-            return True
-        scores = [self.score(each.raw).round(6) for each in (fit, plain)]
-        own, usual = (
-            abs(self.shares @ (s >= cut_for(rate, s, self.shares)) - rate) for s in scores
+        return self.selection_rate is None or self._miss_of(fit) <= self._allowed_miss(plain)
+
+    def _miss_of(self, fit: Fit) -> float:
+        assert self.selection_rate is not None
+        rate, score = self.selection_rate, self.score(fit.raw).round(6)
+        return float(abs(self.shares @ (score >= cut_for(rate, score, self.shares)) - rate))
+
+    def _allowed_by(self, plain: Fit) -> float:
+        """No less than the share of the rows that have a typical row's score."""
+        ties = np.bincount(
+            np.unique(self.score(plain.raw).round(6), return_inverse=True)[1], self.shares
         )
-        ties = np.bincount(np.unique(scores[1], return_inverse=True)[1], self.shares)
-        return bool(own <= max(RATE_MISS, ties @ ties, usual))
+        return max(RATE_MISS, float(ties @ ties), self._miss_of(plain))
 
     def _at_rate(self, fit: Fit) -> Fit:
         """The model, shifted so that it selects as nearly the kept share as ties allow."""

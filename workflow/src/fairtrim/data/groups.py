@@ -105,7 +105,8 @@ def chosen_groups(
     named: pd.DataFrame, sensitive: Sequence[Attribute], spec: Mapping[str, Any]
 ) -> dict[str, dict[str, Any]]:
     """By column, the `reference` and the `groups` that limits compare, as `named` has them."""
-    entries, chosen = {entry["column"]: entry for entry in sensitive}, {}
+    entries = {entry["column"]: entry for entry in sensitive}
+    chosen: dict[str, dict[str, Any]] = {}
     for key, field in (("reference", "reference"), ("compare", "groups")):
         for name, values in spec.get(key, {}).items():
             column = find(name, entries, "sensitive column")

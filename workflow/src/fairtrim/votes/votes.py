@@ -199,7 +199,9 @@ class Votes:
             for own in (self, self.unlabelled)
         ]
         arrays = {name: [getattr(own, name) for own in parts] for name in ROW_FIELDS}
-        joined = {n: np.concatenate(both, -1) for n, both in arrays.items() if both[0] is not None}
+        joined: dict[str, Any] = {
+            n: np.concatenate(both, -1) for n, both in arrays.items() if both[0] is not None
+        }
         return replace(self, unlabelled=None, **joined)
 
     def shared(self, key: Hashable, compute: Callable[[], T]) -> T:

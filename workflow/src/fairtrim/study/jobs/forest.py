@@ -55,7 +55,9 @@ def run(job: Job) -> None:
     pruning = held_out if prune_on == "holdout" else fit
     sensitive = {key: data.meta[key] for key in ("group_columns", "attributes") if key in data.meta}
     attributes = [each.take(data.group[pruning]) for each in dataset_attributes(data.meta)]
-    for_limits = {key: data.meta[key] for key in ("group_use", "chosen_groups") if key in data.meta}
+    for_limits: dict[str, Any] = {
+        key: data.meta[key] for key in ("group_use", "chosen_groups") if key in data.meta
+    }
     for_limits["favorable"] = data.meta.get("favorable_label")
     for_limits["group_splits"] = group_splits(forest, data.features[pruning], attributes)
     parts = {
