@@ -42,14 +42,15 @@ def people(tmp_path, monkeypatch):
 
 def test_limits_are_aimed_at_and_judged_for_the_favourable_outcome_of_chosen_groups():
     jobs = Jobs(STUDY | {"datasets": {"people": PEOPLE}}).fit().prune().predict()
-    checks = jobs.read("bounds").query("method != 'fair' or level == 60")
+    checks = jobs.read("bounds").query(one_size := "method != 'fair' or level == 60")
     said = pd.concat(map(pd.read_parquet, jobs.root.glob("predictions/**/*.parquet")))
+    said = said.query(one_size)
     assert set(checks["compared"]) == {"'f' against 'm'"}
     for row in checks.itertuples():
         assert row.group_use == ("predict" if row.method == "reading" else "fit")
         approved = 1 - said[said["method"] == row.method].groupby("group")["decision"].mean()
         assert row.test == pytest.approx(approved["f"] / approved["m"]) and row.test > 0.6
-        metrics = jobs.read("metrics").query("method == @row.method")
+        metrics = jobs.read("metrics").query(one_size).query("method == @row.method")
         assert metrics[RATIO].tolist()[0] == pytest.approx(approved.min() / approved.max())
     assert "'reading' may decide by the group" in _deciding_by_group(checks)[0]
 
