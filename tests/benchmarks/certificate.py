@@ -18,7 +18,7 @@ from fairtrim.metrics.certification import status_of
 from fairtrim.metrics.constraint import Constraint
 from fairtrim.metrics.measurement import measure
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.attributes import Attribute
 from fairtrim.rows.task import Task
 
@@ -152,7 +152,7 @@ def regression_case(metric, errors, n_rows):
 
 def limits_at(metric, truth):
     """By the status that would be wrong: a limit that is just broken, and one that just holds."""
-    side = LIMITS[metric].side
+    side = METRICS[metric].side
     past = truth + (-1e-6 if side == "ceiling" else 1e-6)
     bounds = {"met": past, "not_met": 2 * truth - past}
     return {s: Constraint(metric, (b, 1) if side == "range" else b) for s, b in bounds.items()}

@@ -21,7 +21,7 @@ from fairtrim.metrics.intervals import z_score
 from fairtrim.metrics.measurement import Measurement, measure
 from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.metrics.stability import Stability
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.attributes import Attribute
 from fairtrim.rows.task import Task
 from fairtrim.study.job import Job
@@ -115,21 +115,21 @@ def scored(rng, n_rows, kind):
 
 def false_alarms(rng, metric, n_rows, count=MONTHS_DRAWN, population=1_000_000):
     """The share of models that raise an alarm, if the limit is the population's own value."""
-    kind = LIMITS[metric].tasks[0]
+    kind = METRICS[metric].tasks[0]
 
     def measured(size):
         rows, groups = scored(rng, size, kind)
-        return measure(metric, rows, groups if "groups" in LIMITS[metric].needs else None)
+        return measure(metric, rows, groups if "groups" in METRICS[metric].needs else None)
 
     true = measured(population).interval(0.05).value
-    limit = fairtrim.Constraint(metric, (0, true) if LIMITS[metric].side == "range" else true)
+    limit = fairtrim.Constraint(metric, (0, true) if METRICS[metric].side == "range" else true)
     z = np.array([z_scores(measured(n_rows), limit) for _ in range(count)])
     return raised(rng.choice(z, (MODELS, LOOKS)))["alarm"][:, -1].mean()
 
 
 def every_limit():
     rng = np.random.default_rng(0)
-    for metric in (name for name in LIMITS if name != STABILITY):
+    for metric in (name for name in METRICS if name != STABILITY):
         worst = max(false_alarms(rng, metric, n_rows) for n_rows in (100, 1000))
         show(f"false alarms at the limit itself, {metric}", worst, 0.05)
 

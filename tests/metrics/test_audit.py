@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics as sk
 
 from fairtrim import audit
-from fairtrim.metrics.names import METRICS, SIGNED
+from fairtrim.metrics.names import AUDITED, SIGNED
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -77,7 +77,7 @@ def test_an_undefined_rate_is_null_with_a_reason_and_never_zero():
     assert report.undefined["fpr_ratio"] == "it divides by a fpr of 0"
     assert set(report.undefined) == set(report.metrics.index[report.metrics.isna()])
     assert report.metrics["demographic_parity_difference"] == 0.5
-    assert list(report.metrics.index) == list(METRICS)
+    assert list(report.metrics.index) == list(AUDITED)
     alone = audit([1, 0], [1, 0], sensitive_features=["a", "a"])
     assert alone.metrics.dropna().index.tolist() == [
         "accuracy",

@@ -8,7 +8,7 @@ from statsmodels.formula.api import ols
 from statsmodels.stats.anova import anova_lm
 from statsmodels.stats.multitest import multipletests
 
-from fairtrim.metrics.names import METRICS
+from fairtrim.metrics.names import AUDITED
 from fairtrim.study.statistics.publish import publish
 from fairtrim.study.statistics.safety import verdicts
 from tests.study.statistics.studies import all_negative, analysed, missing, one, where
@@ -48,7 +48,7 @@ def test_paired_row(results, metric, size, versus):
 
 def test_every_pair_is_tested_and_holm_runs_over_methods_and_levels(results):
     tests = results["paired"]
-    assert len(tests) == 2 * 3 * 3 * len(METRICS) * 3
+    assert len(tests) == 2 * 3 * 3 * len(AUDITED) * 3
     family = where(tests, dataset="a", metric=PARITY, versus="random")
     assert len(family) == 6
     for plain, adjusted in [("p_value", "p_holm"), ("p_corrected", "p_corrected_holm")]:

@@ -13,7 +13,7 @@ from fairtrim.metrics.certificate import Certificate
 from fairtrim.metrics.certification import certify_outcomes
 from fairtrim.metrics.constraint import read_constraints
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.table import LIMITS, REGRESSION
+from fairtrim.metrics.table import METRICS, REGRESSION
 from fairtrim.rows import columns
 from fairtrim.rows.positive_label import is_evident, positive_label
 from fairtrim.rows.rows import Rows
@@ -105,7 +105,7 @@ def certify(
     )
     wanted = read_constraints(constraints)
     is_undecided = y_score is not None and y_pred is None and y_original is None
-    is_undecided &= all("scores" in LIMITS[each.metric].needs for each in wanted)
+    is_undecided &= all("scores" in METRICS[each.metric].needs for each in wanted)
     if select_top is not None:
         if y_score is None or y_pred is not None or y_original is not None:
             raise ValueError("select_top decides by y_score. Give that, and no predicted labels.")
@@ -120,8 +120,8 @@ def certify(
         for name, values in given.items()
         if values is not None
     }
-    is_regression = any(LIMITS[each.metric].tasks == REGRESSION for each in wanted)
-    if y_score is None and all("regression" in LIMITS[each.metric].tasks for each in wanted):
+    is_regression = any(METRICS[each.metric].tasks == REGRESSION for each in wanted)
+    if y_score is None and all("regression" in METRICS[each.metric].tasks for each in wanted):
         is_regression |= given["y_pred"].dtype.kind == "f" and bool((given["y_pred"] % 1).any())
     task = Task() if is_regression else _task_of(given, pos_label, favorable_label)
     rest = given.pop("y_true", None), sensitive_features, sample_weight, units

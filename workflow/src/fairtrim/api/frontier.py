@@ -25,7 +25,7 @@ from fairtrim.metrics.choice import by_column, undominated
 from fairtrim.metrics.constraint import Constraint, check_measurable, pair, read_limits
 from fairtrim.metrics.measurement import judged_groups
 from fairtrim.metrics.outcomes import Outcomes
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.metrics.unlimited_losses import material_losses
 from fairtrim.rows.budget import Budget
 from fairtrim.rows.positive_label import positive_label
@@ -236,7 +236,7 @@ def explore(
     first = [name for name in facts if name.startswith(("method", "n_", "budget"))]
     table = pd.concat([facts[first], pd.DataFrame(scores), facts.drop(columns=first)], axis=1)
     costs = table[[size, *watched(table, bounds)]].dropna(axis=1, how="all")
-    signs = [-1 if n != size and LIMITS[n.partition("[")[0]].side == "floor" else 1 for n in costs]
+    signs = [-1 if n != size and METRICS[n.partition("[")[0]].side == "floor" else 1 for n in costs]
     table["pareto"] = undominated(costs.to_numpy(float) * signs)
     scored = ScoredRows(outcomes, test.attributes, min_group_size)
     if constraints:

@@ -14,7 +14,7 @@ from fairtrim.metrics.choice import by_column, constraint_on, shortfall, smalles
 from fairtrim.metrics.constraint import Constraint, read_constraints
 from fairtrim.metrics.intervals import SHOWN_ALPHA, SHOWN_CONFIDENCE, z_score
 from fairtrim.metrics.outcomes import Outcomes
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.attributes import Attribute
 from fairtrim.selection.result import Selection
 from fairtrim.votes.votes import Votes
@@ -206,15 +206,15 @@ class Frontier:
         for name in columns:
             if name in self.table:
                 continue
-            if (metric := name.partition("[")[0]) not in LIMITS:
-                raise ValueError(unknown("limit", name, LIMITS))
-            if metric not in self.table and "positive" in LIMITS[metric].needs:
+            if (metric := name.partition("[")[0]) not in METRICS:
+                raise ValueError(unknown("limit", name, METRICS))
+            if metric not in self.table and "positive" in METRICS[metric].needs:
                 raise ValueError(f"Pass pos_label: {name!r} depends on which label is positive.")
             raise ValueError(f"{name} was not measured. Give frontier a limit on it.")
 
 
 def watched(table: pd.DataFrame, limits: Iterable[str]) -> list[str]:
     """The score and the gaps that decide the Pareto set. Without labels, agreement is the score."""
-    gaps = [name for name in limits if "groups" in LIMITS[name.partition("[")[0]].needs]
+    gaps = [name for name in limits if "groups" in METRICS[name.partition("[")[0]].needs]
     scores = ("accuracy",) if "accuracy" in table else ("rmse", "changed_decisions")
     return [name for name in (*scores, *(gaps or _USUAL_GAPS)) if name in table]

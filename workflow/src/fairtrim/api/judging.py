@@ -17,7 +17,7 @@ from fairtrim.metrics.certificate import Certificate
 from fairtrim.metrics.certification import certify_outcomes
 from fairtrim.metrics.forecast import forecast
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
 
@@ -34,7 +34,7 @@ class Judge:
         trees = source.tree_model
         self.matrix = trees.inputs.lean_matrix(test.X, trees.ensemble.precision)
         scores = source.scores(test.X)
-        needs = [LIMITS[each.metric].needs for each in settings.constraints]
+        needs = [METRICS[each.metric].needs for each in settings.constraints]
         # A limit on changed decisions is about the original itself, which no copy can stand for.
         limits_loss = {"labels" in each for each in needs if "reference" in each} == {True}
         if test.seen and limits_loss and hasattr(source.model, "fit") and train.labelled.all():

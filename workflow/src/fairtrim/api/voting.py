@@ -16,7 +16,7 @@ from fairtrim.forest.sklearn_forest import check_unweighted, find_leaves, out_of
 from fairtrim.forest.wrappers import Unwrapped, unwrap
 from fairtrim.metrics.constraint import Constraint
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.attributes import Attribute, columns_of, cross
 from fairtrim.rows.rows import Rows
 from fairtrim.rows.task import Task
@@ -107,7 +107,7 @@ def with_constraints(
     refits = options.get("refit_leaves")
     if not (pruner.meets_bounds or refits) or "constraints" in options or not aims:
         return dict(options)
-    if refits and votes.unlabelled and all("labels" not in LIMITS[c.metric].needs for c in aims):
+    if refits and votes.unlabelled and all("labels" not in METRICS[c.metric].needs for c in aims):
         votes = votes.with_unlabelled()
     if to_certify or not refits:
         whole = Predictions(votes.decide(votes.mean_probabilities(np.arange(votes.n_trees))))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fairtrim.bounds.rates import Decision, Outcome, Prediction, Rates, StandardScore
 from fairtrim.metrics.constraint import Constraint
 from fairtrim.metrics.names import RATIOS
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.attributes import Attribute
 
 #: The label of the rows that a rate counts, where it does not count them all.
@@ -152,7 +152,7 @@ class ConstrainedProblem:
         """
         wanted: dict[tuple[Any, bool | None], Attribute] = {}
         for constraint, attribute in self.pairs:
-            for rate in LIMITS[constraint.metric].rates:
+            for rate in METRICS[constraint.metric].rates:
                 labels = (True, False) if rate == "precision" else (_COUNTED_LABEL.get(rate),)
                 if attribute is not None:
                     wanted |= {(attribute.key, label): attribute for label in labels}
@@ -175,7 +175,7 @@ class ConstrainedProblem:
         """A gap needs two groups."""
         found = []
         for constraint, attribute in self.pairs:
-            names = LIMITS[constraint.metric].rates
+            names = METRICS[constraint.metric].rates
             every = (each for name in names for each in self._rates(constraint, name, attribute))
             rates = tuple(each for each in every if len(each) > constraint.is_gap)
             found.append(RateConstraint(constraint, rates, 1 if names == ("score",) else self.unit))
@@ -186,7 +186,7 @@ class ConstrainedProblem:
     ) -> Iterator[Rates]:
         """Those of all groups; or those of each group and the reference, in that order."""
         codes = self._codes(attribute, _COUNTED_LABEL.get(rate))
-        if "labels" in LIMITS[constraint.metric].needs:
+        if "labels" in METRICS[constraint.metric].needs:
             codes = np.where(self.labelled, codes, -1)
         compared = [codes]
         if attribute and (reference := attribute.reference) is not None:

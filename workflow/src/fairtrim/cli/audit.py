@@ -21,7 +21,7 @@ from fairtrim.data.table_reader import typed_table
 from fairtrim.data.values import distinct, kind_of
 from fairtrim.metrics.constraint import Constraint, check_measurable
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.reviews.document import Review, build_review
 from fairtrim.rows.positive_label import reaches
 from fairtrim.rows.rows import Rows
@@ -39,7 +39,7 @@ def run(flags: AuditFlags) -> str | None:
         read_limits(flags),
     )
     spec |= {"period": flags.period} if flags.period else {}
-    if losses := [each.metric for each in limits if "reference" in LIMITS[each.metric].needs]:
+    if losses := [each.metric for each in limits if "reference" in METRICS[each.metric].needs]:
         raise ValueError(f"{losses[0]} compares two models, and an audit has one. Limit accuracy.")
     files = outputs.Files(flags.report, flags.json)
     outputs.check(files, [flags.table, flags.model, flags.reference_table])

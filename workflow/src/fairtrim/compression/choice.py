@@ -15,7 +15,7 @@ from fairtrim.metrics.constraint import Constraint
 from fairtrim.metrics.intervals import SHOWN_ALPHA
 from fairtrim.metrics.measurement import Measurement
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 
 #: How a model stands to the limits, from the best.
 STANDINGS = (
@@ -66,7 +66,7 @@ def choose(
         scores = levels.scores_of(fit.raw)
         return Predictions(model.task.decide(scores), scores if model.task.classes else None)
 
-    task, needs = levels.task, [set(LIMITS[each.metric].needs) for each in settings.constraints]
+    task, needs = levels.task, [set(METRICS[each.metric].needs) for each in settings.constraints]
     first = said(*pool[0])
     original = Predictions(task.decide(levels.scores), levels.scores if task.classes else None)
     if rows.seen and any({"labels", "reference"} <= each for each in needs):

@@ -13,7 +13,7 @@ from fairtrim.metrics.intervals import SHOWN_ALPHA
 from fairtrim.metrics.measurement import Measurement, judged_groups, measure, why_not_on
 from fairtrim.metrics.names import RATIOS
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.attributes import Attribute
 
 NONE_FAIRER = "No fairer model was found within this loss"
@@ -25,7 +25,7 @@ def gap_gained(
     """By how much the gap to `optimize` is narrower than `plain`'s; 0 if chance may explain it."""
     limits = [each for each in settings.steered if each.metric == settings.optimize]
     rows, name = replace(rows, reference=plain, seen=None), limits[0].metric
-    sign, shown = 1 if LIMITS[name].side == "floor" else -1, False
+    sign, shown = 1 if METRICS[name].side == "floor" else -1, False
     for _, attribute in pair(limits, attributes):
         assert attribute
         judged = judged_groups(rows, attribute, settings.min_group_size)
@@ -94,6 +94,6 @@ def _worst(
     for limit, own in measured(rows, limits, attributes, settings.min_group_size, False):
         found.setdefault(limit.metric, []).append(own.interval(SHOWN_ALPHA).value)
     return {
-        name: float((np.min if LIMITS[name].side == "floor" else np.max)(values))
+        name: float((np.min if METRICS[name].side == "floor" else np.max)(values))
         for name, values in found.items()
     }

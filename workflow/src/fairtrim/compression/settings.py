@@ -7,7 +7,7 @@ from fairtrim.bounds.group_use import check_group_use
 from fairtrim.common.messages import unknown
 from fairtrim.metrics.certification import check_confidence
 from fairtrim.metrics.constraint import Constraint, check_measurable
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.budget import Budget
 from fairtrim.rows.task import Task
 
@@ -23,7 +23,7 @@ USUAL_NODES, LARGEST_TRIED = 256, 2048
 _SPLIT_BYTES, _OUTPUT_BYTES = 7, 6
 #: What the C export takes with one output.
 _MOST_BYTES_A_NODE = 4
-_GAPS = tuple(name for name, each in LIMITS.items() if "groups" in each.needs)
+_GAPS = tuple(name for name, each in METRICS.items() if "groups" in each.needs)
 
 
 def most_nodes(task: Task) -> int:
@@ -72,7 +72,7 @@ class Settings:
         """The constraints that moving the score can meet."""
         steered = [each for each in self.constraints if each.is_steered]
         if self.optimize and self.optimize not in [each.metric for each in steered]:
-            metric = LIMITS[self.optimize]
+            metric = METRICS[self.optimize]
             loosest = 0 if metric.side == "floor" else min(metric.most, 1e100)
             steered.append(Constraint(self.optimize, loosest))
         return steered

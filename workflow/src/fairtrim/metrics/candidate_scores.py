@@ -11,7 +11,7 @@ from fairtrim.metrics.degenerate import gave_up
 from fairtrim.metrics.intervals import SHOWN_ALPHA, Interval
 from fairtrim.metrics.measurement import judged_groups, measurable, measure
 from fairtrim.metrics.outcomes import Outcomes
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.attributes import Attribute
 
 
@@ -26,7 +26,7 @@ def candidate_scores(
     Each of several attributes, and each that a constraint names, also has columns of its own.
     """
     names = measurable(rows)
-    gaps = [name for name in names if "groups" in LIMITS[name].needs]
+    gaps = [name for name in names if "groups" in METRICS[name].needs]
     pairs = pair(constraints, attributes)
     named = {c.attribute: a.whole for c, a in pairs if a and c.attribute}
     named |= {each.name: each for each in attributes} if len(attributes) > 1 else {}
@@ -65,6 +65,6 @@ def _gaps(
 def _worst(gaps: Sequence[Mapping[str, Interval]]) -> dict[str, Interval]:
     worst = {"floor": np.min, "ceiling": np.max}
     return {
-        name: Interval(*worst[LIMITS[name].side]([own[name] for own in gaps], axis=0).tolist())
+        name: Interval(*worst[METRICS[name].side]([own[name] for own in gaps], axis=0).tolist())
         for name in gaps[0]
     }

@@ -17,7 +17,7 @@ from fairtrim.metrics.intervals import SHOWN_CONFIDENCE, Interval
 from fairtrim.metrics.measurement import judged_groups, measure, why_not_on
 from fairtrim.metrics.names import RATIOS
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.metrics.unlimited_losses import material_losses, wider_gaps
 from fairtrim.rows.attributes import Attribute, columns_of
 from fairtrim.rows.task import Task
@@ -80,7 +80,7 @@ def certify_outcomes(
     ):
         interval, needed = found.interval(alpha, len(tests), constraint.span), np.nan
         status = status_of(constraint, interval, by_estimate=confidence is None)
-        needs = LIMITS[constraint.metric].needs
+        needs = METRICS[constraint.metric].needs
         if rows.seen == "model" or (rows.seen and "labels" in needs):
             # The rows flatter whoever saw them, so a limit that fails on them fails all the more,
             # unless it is the original that looks too good.
@@ -230,7 +230,7 @@ def _outcome(task: Task, constraints: Sequence[Constraint]) -> str | None:
     elif metrics & RATIOS:
         words.append(f"The ratio shown is that of the outcome {task.pos_label!r}.")
         words.append("It must hold for the other outcome too, as no favorable_label was named.")
-    if task.positive is not None and any(LIMITS[name].rates for name in metrics - RATIOS):
+    if task.positive is not None and any(METRICS[name].rates for name in metrics - RATIOS):
         words.append(f"Rates and scores are those of the positive outcome, {task.pos_label!r}.")
     return " ".join(words) or None
 

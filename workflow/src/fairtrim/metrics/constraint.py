@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairtrim.common.messages import listed, unknown
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.attributes import CROSS, Attribute, columns_of, cross
 from fairtrim.rows.task import Task
 
@@ -48,8 +48,8 @@ class Constraint:
     groups: Sequence[Any] | None = None
 
     def __post_init__(self) -> None:
-        if self.metric not in LIMITS:
-            raise ValueError(unknown("limit", self.metric, LIMITS))
+        if self.metric not in METRICS:
+            raise ValueError(unknown("limit", self.metric, METRICS))
         object.__setattr__(self, "bound", _checked_bound(self.metric, self.bound))
         for name in ("attribute", "reference", "groups"):
             if getattr(self, name) is not None and not self.is_gap:
@@ -62,19 +62,19 @@ class Constraint:
     @property
     def is_gap(self) -> bool:
         """Whether the metric compares groups."""
-        return "groups" in LIMITS[self.metric].needs
+        return "groups" in METRICS[self.metric].needs
 
     @property
     def is_steered(self) -> bool:
         """Whether moving a model's scores can meet it."""
-        return bool(LIMITS[self.metric].rates)
+        return bool(METRICS[self.metric].rates)
 
     @property
     def span(self) -> tuple[float, float]:
         """The lowest and the highest value that is allowed. One of them may be infinite."""
         if isinstance(self.bound, tuple):
             return self.bound
-        is_floor = LIMITS[self.metric].side == "floor"
+        is_floor = METRICS[self.metric].side == "floor"
         return (self.bound, np.inf) if is_floor else (-np.inf, self.bound)
 
     @property
@@ -145,9 +145,9 @@ def why_unmeasurable(
     bins: bool = False,
 ) -> str | None:
     """What stands in the way of measuring a metric, if anything."""
-    needs = LIMITS[metric].needs
-    if task.kind not in LIMITS[metric].tasks:
-        suitable = [name for name, each in LIMITS.items() if task.kind in each.tasks]
+    needs = METRICS[metric].needs
+    if task.kind not in METRICS[metric].tasks:
+        suitable = [name for name, each in METRICS.items() if task.kind in each.tasks]
         return f"{metric} is no limit for a {task.kind} model. Those are {listed(suitable, 30)}."
     needs_label = "positive" in needs or ("groups" in needs and task.kind == "multiclass")
     if needs_label and task.positive is None:
@@ -275,13 +275,13 @@ def _find(name: Any, attributes: Sequence[Attribute]) -> Attribute:
 
 
 def _checked_bound(metric: str, bound: Any) -> float | tuple[float, float]:
-    most = LIMITS[metric].most
+    most = METRICS[metric].most
 
     def is_valid(end: Any) -> bool:
         is_number = isinstance(end, Real) and not isinstance(end, bool)
         return is_number and 0 <= end <= most and end < np.inf
 
-    if LIMITS[metric].side == "range":
+    if METRICS[metric].side == "range":
         ends = list(bound) if isinstance(bound, Iterable) else []
         if len(ends) != 2 or not all(map(is_valid, ends)) or ends[0] > ends[1]:
             raise ValueError(

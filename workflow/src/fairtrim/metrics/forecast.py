@@ -11,7 +11,7 @@ from fairtrim.metrics.constraint import Constraint, pair
 from fairtrim.metrics.estimates import Gap, Mean
 from fairtrim.metrics.measurement import Measurement, judged_groups, measure
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.attributes import Attribute
 
 #: The share of predictions that a smaller model is taken to change, though it loses nothing.
@@ -39,7 +39,7 @@ def forecast(
     rows = replace(rows, weights=rows.weights * scale, reference=rows.model)
     short, small = {}, []
     for constraint, attribute in pair(constraints, attributes):
-        if rows.seen and "labels" in LIMITS[constraint.metric].needs:
+        if rows.seen and "labels" in METRICS[constraint.metric].needs:
             continue  # no number of such rows would do, and the certificate says why
         found = _at_best(constraint, rows, attribute, min_group_size)
         if constraint.room(found.interval(1 - confidence).value) >= 0:
@@ -67,13 +67,13 @@ def _at_best(
 ) -> Measurement:
     """The measurement of a model that is like the original, with no gap and no loss."""
     name = constraint.metric
-    is_loss = {"reference", "labels"} <= set(LIMITS[name].needs)
+    is_loss = {"reference", "labels"} <= set(METRICS[name].needs)
     judged = judged_groups(rows, attribute, min_group_size, absent=True) if attribute else None
     found = measure(
         name, replace(rows, model=_stirred(rows.model)) if is_loss else rows, attribute, judged
     )
     if isinstance(found.estimate, Gap):
-        least = 0 if LIMITS[name].rates == ("selection_rate",) else _LEAST_ERROR_RATE
+        least = 0 if METRICS[name].rates == ("selection_rate",) else _LEAST_ERROR_RATE
         return replace(found, estimate=found.estimate.closed(least))
     if is_loss and isinstance(found.estimate, Mean):
         return replace(found, estimate=replace(found.estimate, value=np.zeros(1)))

@@ -9,7 +9,7 @@ from fairtrim.metrics.estimates import Gap
 from fairtrim.metrics.intervals import Interval, difference
 from fairtrim.metrics.measurement import measure, sampled
 from fairtrim.metrics.outcomes import Outcomes
-from fairtrim.metrics.table import LIMITS, gap_rows
+from fairtrim.metrics.table import METRICS, gap_rows
 from fairtrim.rows.attributes import Attribute
 
 
@@ -61,7 +61,7 @@ def gap_change(
     falls, rises = (after, before) if gap.is_ratio else (before, after)
     lowest = np.nan_to_num(low[:, pairs], nan=-1)[could_be_worst(falls)].min()
     highest = np.nan_to_num(high[:, pairs], nan=1)[could_be_worst(rises)].max()
-    most = LIMITS[metric].most
+    most = METRICS[metric].most
     lowest, highest = max(lowest, now.low - was.high), min(highest, now.high - was.low)
     return Interval(
         value, float(np.clip(lowest, -most, value)), float(np.clip(highest, value, most))

@@ -12,7 +12,7 @@ from fairtrim.metrics.estimates import Estimate, Gap, Sampling
 from fairtrim.metrics.intervals import Ends, Interval, z_score
 from fairtrim.metrics.names import RATIOS
 from fairtrim.metrics.outcomes import Outcomes
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.attributes import Attribute
 
 #: The chance with which the rows that are called enough settle a limit.
@@ -43,7 +43,7 @@ class Measurement:
         of all pairs of groups (Bonferroni). For a range, the value's place in `span` decides
         which kind both are. The bounds are those of `times` as many rows.
         """
-        metric, (value, low, high) = LIMITS[self.metric], self.ends(alpha, times)
+        metric, (value, low, high) = METRICS[self.metric], self.ends(alpha, times)
         if not value.size:
             return Interval(np.nan, metric.least, metric.most)
         _, sure_low, sure_high = self.ends(self._shared(alpha, n_limits, value.size), times)
@@ -131,7 +131,7 @@ class Measurement:
         return self.reference is not None and self.metric in RATIOS
 
     def _shared(self, alpha: float, n_limits: int, n_comparisons: int) -> float:
-        return alpha / n_limits / n_comparisons / (2 if LIMITS[self.metric].side == "range" else 1)
+        return alpha / n_limits / n_comparisons / (2 if METRICS[self.metric].side == "range" else 1)
 
     def ends(self, alpha: float, times: float = 1) -> Ends:
         """Of each comparison. One that is undefined has no bounds."""
@@ -154,7 +154,7 @@ def measure(
     reference = None
     if attribute and attribute.reference is not None:
         reference = labels.index(attribute.labels[attribute.reference])
-    return Measurement(metric, LIMITS[metric].measure(rows, sampling), labels, reference)
+    return Measurement(metric, METRICS[metric].measure(rows, sampling), labels, reference)
 
 
 def measurable(rows: Outcomes) -> list[str]:
@@ -165,7 +165,7 @@ def measurable(rows: Outcomes) -> list[str]:
     lacks_scores = rows.task.classes and not rows.has_scores
     return [
         name
-        for name, metric in LIMITS.items()
+        for name, metric in METRICS.items()
         if not why_not_on(name, rows)
         if not (lacks_scores and {"groups", "scores"} <= set(metric.needs))
     ]
@@ -173,7 +173,7 @@ def measurable(rows: Outcomes) -> list[str]:
 
 def why_not_on(metric: str, rows: Outcomes) -> str | None:
     """What these rows lack for a metric, if anything."""
-    compares = "reference" in LIMITS[metric].needs
+    compares = "reference" in METRICS[metric].needs
     scores = rows.has_scores if compares else rows.model.scores is not None
     at_hand = {"scores": scores, "reference": bool(rows.reference), "labels": rows.has_labels}
     return why_unmeasurable(metric, rows.task, bins=bool(rows.binned), **at_hand)
@@ -183,7 +183,7 @@ def sampled(
     metric: str, rows: Outcomes, attribute: Attribute | None, judged: NDArray | None
 ) -> tuple[Outcomes, Sampling, tuple[str, ...]]:
     """The rows that a metric counts, how they were sampled, and the labels of their groups."""
-    rows = rows.labelled if "labels" in LIMITS[metric].needs else rows
+    rows = rows.labelled if "labels" in METRICS[metric].needs else rows
     if attribute is None:
         return rows, Sampling.of(rows), ()
     judged = judged_groups(rows, attribute) if judged is None else judged

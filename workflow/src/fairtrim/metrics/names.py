@@ -35,7 +35,7 @@ SIGNED_RATES = {
 GAPS = tuple(GAP_RATES)
 SIGNED = tuple(SIGNED_RATES)
 #: What `audit` and a study work out from confusion counts.
-METRICS = OVERALL + GAPS + SIGNED
+AUDITED = OVERALL + GAPS + SIGNED
 
 #: Fair at 1; every other gap and signed metric is fair at 0.
-RATIOS = frozenset(name for name in METRICS if name.endswith(("_ratio", "_impact")))
+RATIOS = frozenset(name for name in AUDITED if name.endswith(("_ratio", "_impact")))

@@ -118,7 +118,7 @@ def _ks_loss(rows: Outcomes, _: Sampling) -> Estimate:
     return SeparationLoss(Separation.of(rows, rows.reference), Separation.of(rows, rows.model))
 
 
-LIMITS = {
+METRICS = {
     "accuracy": _share("floor", lambda rows: rows.model.decisions == rows.labels, "labels"),
     "balanced_accuracy": _score("balanced_accuracy"),
     "accuracy_loss": _loss("accuracy"),

@@ -9,7 +9,7 @@ from fairtrim.metrics.intervals import SHOWN_ALPHA
 from fairtrim.metrics.measurement import judged_groups, measurable, measure
 from fairtrim.metrics.outcomes import Outcomes
 from fairtrim.metrics.scores import SCORERS, loss
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.attributes import Attribute
 
 #: The loss that is material: in points where more is better, else as a share of the original's.
@@ -66,7 +66,7 @@ def wider_gaps(
     for attribute in attributes:
         judged = judged_groups(rows, attribute, min_group_size)
         for name in measurable(rows):
-            if "groups" not in (metric := LIMITS[name]).needs or (name, attribute.name) in limited:
+            if "groups" not in (metric := METRICS[name]).needs or (name, attribute.name) in limited:
                 continue
             old = measure(name, original, attribute, judged).interval(SHOWN_ALPHA).value
             new, low, high = measure(name, rows, attribute, judged).interval(SHOWN_ALPHA)

@@ -9,7 +9,7 @@ from fairtrim.compression.record import NONE_FAIRER
 from fairtrim.display.words import counted, inline, percent
 from fairtrim.metrics.intervals import SHOWN_ALPHA, z_score
 from fairtrim.metrics.names import RATIOS
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.reviews.drift import LARGE
 from fairtrim.reviews.text import (
     Document,
@@ -377,7 +377,7 @@ def _reading(review: Document) -> Iterator[str]:
 def _widened(name: str, gap: Document) -> bool:
     if not (change := gap.get("change")):
         return False
-    return change["high"] < 0 if LIMITS[name].side == "floor" else change["low"] > 0
+    return change["high"] < 0 if METRICS[name].side == "floor" else change["low"] > 0
 
 
 def _by_attribute(names: dict[str, list[str]]) -> str:

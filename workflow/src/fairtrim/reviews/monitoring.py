@@ -13,7 +13,7 @@ from fairtrim.metrics.constraint import Constraint, pair
 from fairtrim.metrics.intervals import SHOWN_ALPHA, SHOWN_CONFIDENCE, Interval
 from fairtrim.metrics.measurement import judged_groups, measure, why_not_on
 from fairtrim.metrics.outcomes import Outcomes
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.reviews.drift import shifts
 from fairtrim.reviews.numbers import limit_entry
 from fairtrim.rows.attributes import Attribute, columns_of
@@ -126,7 +126,7 @@ def _evidence(
     """The alarm's evidence after each period. One in which the limit is undefined adds none."""
     metric, found = constraint.metric, {}
     # On its own training rows the original looks too good, and any model seems to have lost.
-    is_unfair = rows.seen and {"reference", "labels"} <= set(LIMITS[metric].needs)
+    is_unfair = rows.seen and {"reference", "labels"} <= set(METRICS[metric].needs)
     for number, own in enumerate(() if is_unfair else members):
         if len(own) and not why_not_on(metric, part := rows.take(own)):
             measured = measure(metric, part, attribute and attribute.take(own), judged)

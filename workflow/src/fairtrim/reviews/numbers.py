@@ -24,7 +24,7 @@ from fairtrim.metrics.measurement import judged_groups, measurable, measure, why
 from fairtrim.metrics.names import GAP_RATES
 from fairtrim.metrics.outcomes import Outcomes, Predictions
 from fairtrim.metrics.scores import SCORERS, loss
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.reviews.agreement import gaps_by_rate, joint_scores
 from fairtrim.reviews.drift import drift_numbers
 from fairtrim.reviews.groups import (
@@ -202,7 +202,7 @@ def _section(rows: Outcomes, attribute: Attribute, min_group_size: float) -> dic
     """One attribute's gaps and groups."""
     judged = judged_groups(rows, attribute, min_group_size)
     reasons: dict[str, str] = {}
-    names = [name for name in measurable(rows) if "groups" in LIMITS[name].needs]
+    names = [name for name in measurable(rows) if "groups" in METRICS[name].needs]
     if rows.task.classes and not rows.has_scores:
         names = [name for name in names if name in GAP_RATES]
     gaps = {name: _measured(rows, name, attribute, judged) for name in names}

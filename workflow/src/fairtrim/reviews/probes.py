@@ -19,7 +19,7 @@ from fairtrim.metrics.estimates import Sampling
 from fairtrim.metrics.intervals import SHOWN_ALPHA, Ends, Interval, z_score
 from fairtrim.metrics.measurement import judged_groups
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.reviews.groups import sides_of
 from fairtrim.rows.attributes import Attribute, columns_of
 from fairtrim.rows.group_columns import find_group_columns, flips
@@ -169,7 +169,7 @@ def _gaps(
     limited = [
         (attribute, rate)
         for constraint, attribute in pair(constraints, attributes)
-        for rate in LIMITS[constraint.metric].rates
+        for rate in METRICS[constraint.metric].rates
         if attribute and rate in (main, "tpr", "fpr")
     ]
     covered = {attribute.name for attribute, rate in limited if rate == main}

@@ -6,7 +6,7 @@ from typing import Any
 from fairtrim.display.palette import metric_title
 from fairtrim.display.words import counted
 from fairtrim.metrics.constraint import in_words
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 
 #: A review's JSON, or a part of it.
 Document = Mapping[str, Any]
@@ -33,7 +33,7 @@ _GROUP_USES = {
 
 
 def is_gap(name: str) -> bool:
-    return name in LIMITS and "groups" in LIMITS[name].needs
+    return name in METRICS and "groups" in METRICS[name].needs
 
 
 def title(name: str) -> str:

@@ -12,7 +12,7 @@ from fairtrim.common.defaults import STUDY
 from fairtrim.metrics.certification import certify_outcomes
 from fairtrim.metrics.constraint import Constraint, in_words, pair
 from fairtrim.metrics.outcomes import Outcomes, Predictions
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.attributes import Attribute
 from fairtrim.rows.task import Task
 from fairtrim.study.tested import Tested
@@ -35,7 +35,7 @@ def check_bounds(
     if not stated:
         return []
     rows = tested.unmerged
-    needs_scores = any("scores" in LIMITS[constraint.metric].needs for constraint in stated)
+    needs_scores = any("scores" in METRICS[constraint.metric].needs for constraint in stated)
 
     def predictions(decisions: NDArray, scores: Callable[[], NDArray]) -> Predictions:
         return Predictions(decisions[rows].view(np.uint8), scores()[rows] if needs_scores else None)
@@ -90,7 +90,7 @@ def _stated(
     if not isinstance(listed, list):
         bounds = details.get("bounds", {}).items()
         listed = [{"metric": m, "bound": b, "value": values.get(m)} for m, b in bounds]
-    for entry in (entry for entry in listed if entry["metric"] in LIMITS):
+    for entry in (entry for entry in listed if entry["metric"] in METRICS):
         whose = (entry.get(key) for key in ("attribute", "reference", "groups"))
         given = Constraint(entry["metric"], entry["bound"], *whose)
         for _, attribute in pair([given], attributes):

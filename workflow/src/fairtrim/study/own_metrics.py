@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from fairtrim.common.messages import unknown
 from fairtrim.metrics.confusion import CELLS
-from fairtrim.metrics.names import METRICS
+from fairtrim.metrics.names import AUDITED
 from fairtrim.selection.plugin import Plugin
 from fairtrim.study.score_names import DESCRIBED, FLIPS
 
-_BUILT_IN = (*METRICS, *DESCRIBED)
+_BUILT_IN = (*AUDITED, *DESCRIBED)
 _OTHER_COLUMNS = (
     *("dataset", "split", "model", "method", "level", "budget", "attribute", "sized_by"),
     *("bound", "reads_group"),

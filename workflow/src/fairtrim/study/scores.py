@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fairtrim.metrics.confusion import CELLS, confusion, large_enough
 from fairtrim.metrics.definitions import all_metrics, why_undefined
-from fairtrim.metrics.names import GAPS, METRICS, RATIOS
+from fairtrim.metrics.names import AUDITED, GAPS, RATIOS
 from fairtrim.rows.attributes import Attribute
 from fairtrim.study.own_metrics import OwnMetric
 from fairtrim.study.score_metrics import of_scores, score_gaps
@@ -86,7 +86,7 @@ class MetricRows:
 
 def null_row(reason: str, own: Mapping[str, OwnMetric]) -> MetricRow:
     """The row of a model that could not be made."""
-    metrics = (*METRICS, *DESCRIBED, *own)
+    metrics = (*AUDITED, *DESCRIBED, *own)
     return {
         **dict.fromkeys(metrics, np.nan),
         "undefined": dict.fromkeys(metrics, reason),

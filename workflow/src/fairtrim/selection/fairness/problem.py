@@ -13,12 +13,12 @@ from fairtrim.common.messages import unknown
 from fairtrim.metrics.confusion import FN, FP, RATES, large_enough, rate
 from fairtrim.metrics.constraint import Constraint, pair, read_constraints, with_chosen_groups
 from fairtrim.metrics.names import RATIOS
-from fairtrim.metrics.table import LIMITS
+from fairtrim.metrics.table import METRICS
 from fairtrim.rows.attributes import Attribute, arrange
 from fairtrim.votes.votes import Votes, ratio
 
 #: What can be bounded, and the rates that each bound is on: those that counts of decisions give.
-BOUNDABLE = {name: m.rates for name, m in LIMITS.items() if m.rates and set(m.rates) <= set(RATES)}
+BOUNDABLE = {name: m.rates for name, m in METRICS.items() if m.rates and set(m.rates) <= set(RATES)}
 Constraints = Mapping[str, Any] | Sequence[Constraint]
 Objective = str | Mapping[str, float]
 _COSTS = ("false_positive", "false_negative")
@@ -132,7 +132,7 @@ class PruningProblem:
 
     def with_unlabelled(self) -> "PruningProblem":
         """The same on the rows without a label too, if there are some and no limit needs labels."""
-        needs = {need for each in self.constraints for need in LIMITS[each.metric].needs}
+        needs = {need for each in self.constraints for need in METRICS[each.metric].needs}
         if self.votes.unlabelled is None or "labels" in needs:
             return self
         every = self.votes.shared("with unlabelled", self.votes.with_unlabelled)

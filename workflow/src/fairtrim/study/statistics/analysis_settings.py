@@ -7,7 +7,7 @@ from typing import Any
 
 from fairtrim.common.messages import unknown
 from fairtrim.common.terms import BASE
-from fairtrim.metrics.names import GAPS, METRICS, OVERALL, SIGNED
+from fairtrim.metrics.names import AUDITED, GAPS, OVERALL, SIGNED
 from fairtrim.study.grid import keeps_whole
 from fairtrim.study.statistics.power import too_few_splits
 from fairtrim.study.swept_bounds import analysed_as, at_bound, sweep
@@ -53,7 +53,7 @@ class AnalysisPlan:
     baseline: str | None = None
     #: The labels of the methods that keep a model whole. They run at level 0 alone.
     keep_whole: list[str] = field(default_factory=list)
-    #: For each metric beyond `METRICS` that the study names, whether greater is better.
+    #: For each metric beyond `AUDITED` that the study names, whether greater is better.
     directions: dict[str, bool] = field(default_factory=dict)
     #: For a dataset that is an earlier one judged in another way, that one's name.
     same_table: dict[str, str] = field(default_factory=dict)
@@ -91,7 +91,7 @@ class AnalysisPlan:
     @property
     def measured(self) -> list[str]:
         """Every metric that is summarised and tested in pairs."""
-        return [*METRICS, *self.directions]
+        return [*AUDITED, *self.directions]
 
     def better(self, metric: str) -> int:
         """1 where more is better, −1 where a smaller size is, and 0 for the selection rate."""
@@ -103,7 +103,7 @@ class AnalysisPlan:
 def resolve(study: Mapping[str, Any], description: Mapping[str, Any]) -> dict[str, Any]:
     """The `analysis` key with its names checked and its defaults filled in.
 
-    `description` holds the study's `models`, its `metrics` beyond `METRICS` and its `cells`.
+    `description` holds the study's `models`, its `metrics` beyond `AUDITED` and its `cells`.
     """
     analysis, datasets, further = study["analysis"], list(study["datasets"]), description["metrics"]
     bounds = {
@@ -118,7 +118,7 @@ def resolve(study: Mapping[str, Any], description: Mapping[str, Any]) -> dict[st
     swept = [sweep(entry)[0] for entry in study["methods"].values()]
     own = [name for name, metric in further.items() if metric["kind"] == "own"]
     given = dict.fromkeys([*analysed, *study.get("metrics", ()), *own, *swept])
-    named = [name for name in given if name in (*METRICS, *further)]
+    named = [name for name in given if name in (*AUDITED, *further)]
     plan = AnalysisPlan(
         datasets,
         methods,

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairtrim.common.messages import listed
-from fairtrim.metrics.names import METRICS
+from fairtrim.metrics.names import AUDITED
 from fairtrim.study.statistics.analysis_settings import ALPHA, FEWEST_TABLES, FOREST
 from fairtrim.study.statistics.power import too_few_splits
 from fairtrim.study.statistics.results import Results
@@ -47,7 +47,7 @@ def _of_the_design(results: Results) -> Iterator[tuple[str, str]]:
         yield "ranks", "Friedman's test needs three datasets with different rows, and two methods."
     if len(plan.datasets) - len(plan.same_table) < FEWEST_TABLES:
         yield "pooled", "One conclusion over datasets needs three datasets with different rows."
-    if results.same_rows.any() and (scored := [m for m in plan.reported if m not in METRICS]):
+    if results.same_rows.any() and (scored := [m for m in plan.reported if m not in AUDITED]):
         yield (
             "safety",
             (

@@ -18,7 +18,7 @@ from fairtrim.common.terms import BASE
 from fairtrim.data.dataset_file import dataset_attributes
 from fairtrim.metrics import definitions
 from fairtrim.metrics.confusion import CELLS, divide
-from fairtrim.metrics.names import GAPS, METRICS, RATIOS, SIGNED
+from fairtrim.metrics.names import AUDITED, GAPS, RATIOS, SIGNED
 from fairtrim.study.score_names import FLIPS
 from fairtrim.study.statistics.inference import SamplingError, SplitMean
 from fairtrim.study.statistics.results import SCENARIO, Results, size_of
@@ -87,7 +87,7 @@ class RowErrors:
             DatasetErrors(part, groups[name], _measure(part.describe(name), metrics, signed))
             for name in part.plan.datasets
         ]
-        self.known = np.isin(metrics, METRICS)
+        self.known = np.isin(metrics, AUDITED)
 
     def of_means(self, whole_model: bool = False) -> SamplingError:
         which = np.s_[-1:, :1] if whole_model else np.s_[:-1]
