@@ -57,7 +57,7 @@ def test_in_a_search_on_a_frame_with_a_threshold():
 
 
 def test_groups_reach_the_fair_method():
-    X, y, groups = biased(3000, 0)
+    X, y, groups = biased(9000, 0)
     options = {"constraints": {"demographic_parity_difference": 0.1}, "refit_leaves": True}
     forest = RandomForestClassifier(20, max_depth=5)
     model = PrunedForestClassifier(

@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+import skops.io
 from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
@@ -22,7 +23,7 @@ from sklearn.preprocessing import (
 
 import fairtrim
 from fairtrim.data.encoding import encode, encoder, learn_encoding
-from fairtrim.forest.saving import behind, load_skops, save_model, with_threshold, write_skops
+from fairtrim.forest.saving import behind, load_skops, save_model, with_threshold
 from tests.export.models import probing_table, random_model
 from tests.forests import biased, example
 
@@ -237,7 +238,7 @@ print(*model.predict(pandas.read_csv("rows.csv")))
 def test_a_tree_model_survives_skops_and_pickle(tmp_path):
     model = random_model()
     X = probing_table(model)
-    write_skops(model, tmp_path / "model.skops")
+    skops.io.dump(model, tmp_path / "model.skops")
     for loaded in load_skops(tmp_path / "model.skops"), pickle.loads(pickle.dumps(model)):
         assert (loaded.task, loaded.inputs.columns) == (model.task, model.inputs.columns)
         np.testing.assert_array_equal(loaded.scores(X), model.scores(X))
@@ -246,7 +247,7 @@ def test_a_tree_model_survives_skops_and_pickle(tmp_path):
 def test_a_damaged_skops_file_is_named(tmp_path):
     _, X, y = example()
     model, path = RandomForestClassifier(1, max_depth=2).fit(X, y), tmp_path / "hurt.skops"
-    write_skops(model, path)
+    save_model(model, path, X)
     whole, rng = path.read_bytes(), np.random.default_rng(0)
     for end in (0, 3, len(whole) // 2, len(whole) - 1):
         path.write_bytes(whole[:end])

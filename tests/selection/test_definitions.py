@@ -14,7 +14,6 @@ from fairtrim.selection.methods.cluster import KMEANS_STARTS
 from tests.forests import example
 from tests.selection.literal import Literal
 
-pytestmark = pytest.mark.filterwarnings("ignore:The trees were chosen for decision")
 CASES = {
     "shallow": ({"seed": 1, "depth": 2}, None),
     "deep": ({"seed": 2, "depth": None}, None),
@@ -29,16 +28,9 @@ def case(request):
     forest, X, y = example(**settings)
 
     def prune(k, method, **options):
-        return fairtrim.prune(
-            forest,
-            X,
-            y,
-            method=method,
-            n_trees=k,
-            decision_threshold=threshold,
-            random_state=0,
-            **options,
-        )
+        options |= {"decision_threshold": threshold, "random_state": 0}
+        small = fairtrim.prune(forest, X, y, method=method, n_trees=k, **options)
+        return small.estimator_ if threshold else small
 
     return Literal(forest, X, y, threshold), prune
 

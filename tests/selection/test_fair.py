@@ -20,9 +20,7 @@ from tests.forests import biased
 from tests.selection.literal import Literal
 
 # Most of these tests have too few rows for a certificate. test_bounds_met.py is about that.
-pytestmark = pytest.mark.filterwarnings(
-    "error", "ignore:Not shown", "ignore:The trees were chosen for decision"
-)
+pytestmark = pytest.mark.filterwarnings("error", "ignore:Not shown")
 PARITY = "demographic_parity_difference"
 
 

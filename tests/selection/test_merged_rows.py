@@ -26,12 +26,12 @@ def test_a_refit_on_categories_is_level_with_a_threshold_for_each_group():
     rule = ThresholdOptimizer(estimator=forest, prefit=True, tol=0.02)
     rule.fit(X[held], y[held], sensitive_features=sex[held])
     theirs = rule.predict(X[new], sensitive_features=sex[new], random_state=0)
-    ours = fairtrim.prune(
-        forest, X[held], y[held], method="fair", n_trees=10, sensitive_features=sex[held],
-        refit_leaves=True,
-    ).predict(X[new])  # fmt: skip
+    asked = {"method": "fair", "n_trees": 10, "sensitive_features": sex[held], "refit_leaves": True}
+    ours = fairtrim.prune(forest, X[held], y[held], **asked, group_use="predict").predict(X[new])
     assert np.mean(ours == y[new]) > np.mean(theirs == y[new]) - 0.003
     assert ours.mean() == pytest.approx(theirs.mean(), abs=0.06)
+    blind = fairtrim.prune(forest, X[held], y[held], **asked).predict(X[new])
+    assert blind.mean() == pytest.approx(forest.predict(X[new]).mean(), abs=0.02)
 
 
 @pytest.mark.parametrize("weight", [1, 0.37, 1000])

@@ -15,7 +15,7 @@ from tests.forests import example
 from tests.selection.literal import Literal
 from tests.selection.test_definitions import case  # noqa: F401
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:The trees were chosen for decision")
+pytestmark = pytest.mark.filterwarnings("error")
 
 
 @pytest.fixture

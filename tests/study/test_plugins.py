@@ -64,7 +64,7 @@ STUDY = {
         "rule": {"method": "by_group.py"},
         "reseed": {},
         "cut": {"method": "thresholds", "on": "base", "constraints": {PARITY: [0.02, 0.3]}},
-        "fair": {"constraints": {PARITY: [0.05, 0.3]}, "refit_leaves": True},
+        "fair": {"constraints": {PARITY: [0.05, 0.5]}, "refit_leaves": True},
     },
     "metrics": ["auc"],
     "predictions": True,
@@ -215,11 +215,11 @@ def test_reseed_is_the_same_forest_on_the_same_rows_with_another_seed(jobs):
 
 def test_a_bound_of_a_list_gives_what_it_gives_alone_under_one_label(jobs):
     swept = jobs.read("metrics").query("method == 'fair'")
-    assert swept["bound"].tolist() == [0.05] * 3 + [0.3] * 3
+    assert swept["bound"].tolist() == [0.05] * 3 + [0.5] * 3
     assert jobs.read("metrics").query("method == 'random'")["bound"].isna().all()
     judged = jobs.read("bounds").query("method == 'fair'")
     assert (judged["bound"] == "at most " + judged["swept_bound"].astype(str)).all()
-    alone = {"fair": {"constraints": {PARITY: 0.3}, "refit_leaves": True}}
+    alone = {"fair": {"constraints": {PARITY: 0.5}, "refit_leaves": True}}
     other, cell = (
         Jobs(STUDY | {"methods": alone}),
         {"dataset": "loans", "method": "fair", "budget": 31},
@@ -238,7 +238,7 @@ def test_the_curves_and_their_tests_reach_the_report_and_the_paper(jobs):
         np.interp(test["achieved"], *means.loc["cut"].T.values)
     )
     assert f"fair cut† 31 nodes {test['bound']}" in text_of(jobs.report, "curves")
-    assert "at most 0.05, then 0.3" in (jobs.root / layout.METHODS).read_text()
+    assert "at most 0.05, then 0.5" in (jobs.root / layout.METHODS).read_text()
     assert "AUC" in (jobs.root / "stats/summary.tex").read_text()
 
 

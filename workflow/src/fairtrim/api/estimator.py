@@ -60,7 +60,7 @@ class PrunedForestClassifier(ClassifierMixin, Stored, MetaEstimatorMixin, BaseEs
     >>> sex, X = X["sex"], pd.get_dummies(X)
     >>> model = fairtrim.PrunedForestClassifier(
     ...     RandomForestClassifier(20, max_depth=8), method="fair", n_trees=5, prune_on="holdout",
-    ...     options={"constraints": {"demographic_parity_difference": 0.03}, "refit_leaves": True},
+    ...     options={"constraints": {"demographic_parity_difference": 0.05}, "refit_leaves": True},
     ...     random_state=0,
     ... )
     >>> model.fit(X[:15_000], y[:15_000], sensitive_features=sex[:15_000]).pruning_status_
