@@ -148,7 +148,9 @@ def test_the_models_threshold_and_balance_are_kept():
         (plain, {"decision_threshold": 0.1, "pos_label": "approved"}),
     ):
         said = fairtrim.compress(large, X, words[y], max_nodes=40, **options).predict(X_new)
-        assert recall_score(y_new, said == "approved") > 0.7
+        own = (lowered if options else large).predict(X_new)
+        ours, theirs = (recall_score(y_new, each == "approved") for each in (said, own))
+        assert ours == pytest.approx(theirs, abs=0.05) and ours > 0.6
     assert recall_score(y_new, plain.predict(X_new) == "approved") < 0.4
 
 

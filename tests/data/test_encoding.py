@@ -96,7 +96,9 @@ def test_a_pipeline_with_the_encoder_converts_to_onnx():
     kinds |= dict.fromkeys(["city", "sex", "street"], (types.StringTensorType, object))
     kinds |= dict.fromkeys(["branch", "postcode"], (types.Int64TensorType, np.int64))
     inputs = [(name, tensor([None, 1])) for name, (tensor, _) in kinds.items()]
-    model = skl2onnx.convert_sklearn(pipeline, initial_types=inputs, options={"zipmap": False})
+    model = skl2onnx.convert_sklearn(
+        pipeline, initial_types=inputs, target_opset=21, options={"zipmap": False}
+    )
     new = mixed(2).drop(columns=["opened", "repaid"])
     feed = {name: new[[name]].to_numpy(dtype) for name, (_, dtype) in kinds.items()}
     probabilities = runtime.InferenceSession(model.SerializeToString()).run(None, feed)[1]

@@ -75,6 +75,8 @@ def test_the_trees_decide_as_the_wrapped_model_does(model):
 @pytest.mark.parametrize("method", ["sigmoid", "isotonic", "temperature"])
 @pytest.mark.parametrize("inner", [scaled(FOREST), BOOSTED, LGB])
 def test_calibrated_scores_follow_from_the_trees(inner, method, kind):
+    if method == "temperature":
+        pytest.importorskip("sklearn", "1.8")
     model = CalibratedClassifierCV(inner, method=method, cv=2).fit(X, target(SIGNAL, kind))
     source = read_source(model, X)
     np.testing.assert_allclose(source.tree_scores(NEW), model.predict_proba(NEW), atol=1e-5)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import sklearn
 from numpy.typing import NDArray
 from scipy import sparse, special, stats
 from sklearn import preprocessing as sk
@@ -129,14 +130,24 @@ def _rising(step: Any, place: int, is_float32: bool) -> Map:
             x *= step.scale_[place]
             x += step.min_[place]
             return x.clip(*step.feature_range) if step.clip else x
-        if isinstance(step, sk.StandardScaler):
-            x -= dtype(step.mean_[place] if step.with_mean else 0)
-            return x / dtype(step.scale_[place] if step.with_std else 1)
-        x -= 0 if getattr(step, "center_", None) is None else step.center_[place]
-        x /= 1 if step.scale_ is None else step.scale_[place]
+        centre, scale = centre_and_scale(step, dtype)
+        x -= 0 if centre is None else centre[place]
+        x /= 1 if scale is None else scale[place]
         return x.clip(-1, 1) if getattr(step, "clip", False) else x
 
     return scaled
+
+
+def centre_and_scale(scaler: Any, dtype: type) -> tuple[NDArray | None, NDArray | None]:
+    """What a scaler subtracts from values of this type and then divides by, to the last bit."""
+    if not isinstance(scaler, sk.StandardScaler):
+        return getattr(scaler, "center_", None), scaler.scale_
+    if sklearn.__version__.startswith("1.7."):  # later versions round both to the values' type
+        dtype = np.float64
+    return (
+        scaler.mean_.astype(dtype) if scaler.with_mean else None,
+        scaler.scale_.astype(dtype) if scaler.with_std else None,
+    )
 
 
 def _imputed(step: SimpleImputer, columns: Sequence[Trace]) -> list[Trace]:

@@ -13,6 +13,8 @@ import pandas as pd
 from onnx import TensorProto
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
+from fairtrim.ensemble.tracing import centre_and_scale
+
 #: A decimal of this many digits can be told from its float32.
 _DIGITS = 7
 
@@ -64,10 +66,7 @@ def _precision(scaler: Any, X: Any) -> type:
 def _operations(scaler: Any, dtype: type) -> list[tuple[str, Any]]:
     if isinstance(scaler, MinMaxScaler):
         return [("Mul", scaler.scale_), ("Add", scaler.min_)]
-    centre, scale = getattr(scaler, "center_", None), scaler.scale_
-    if isinstance(scaler, StandardScaler):
-        centre = scaler.mean_.astype(dtype) if scaler.with_mean else None
-        scale = scale.astype(dtype) if scaler.with_std else None
+    centre, scale = centre_and_scale(scaler, dtype)
     return [(op, values) for op, values in (("Sub", centre), ("Div", scale)) if values is not None]
 
 

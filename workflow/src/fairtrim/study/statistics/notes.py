@@ -26,8 +26,8 @@ def notes(results: Results) -> pd.DataFrame:
 
     general = [(analysis, None, note) for analysis, note in _of_the_design(results)]
     particular = results.stacked(of_a_part)
-    table = pd.concat([pd.DataFrame(general, columns=_COLUMNS), particular], ignore_index=True)
-    return table[particular.columns].astype("string")
+    table = pd.DataFrame(general, columns=_COLUMNS).reindex(columns=particular.columns)
+    return pd.concat([table.astype("string"), particular.astype("string")], ignore_index=True)
 
 
 def _of_the_design(results: Results) -> Iterator[tuple[str, str]]:
