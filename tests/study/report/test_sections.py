@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from fairtrim.study.method_phrases import one_line
 from fairtrim.study.report import comparisons, page, provenance
 from tests.study.report.pages import COMMAND, number, rendered, text_of
 from tests.study.statistics.studies import DIRECTIONS, all_negative, analysed, missing
@@ -270,3 +271,21 @@ def test_the_commit_is_that_of_the_folders_own_files(tmp_path):
     assert provenance.commit(tmp_path / "installed") is None
     (tmp_path / "Snakefile").write_text("2")
     assert provenance.commit(tmp_path) == f"{head}, with uncommitted changes"
+
+
+def test_a_model_that_is_shown_to_hold_is_named_although_most_others_are_too_noisy():
+    swings = iter(np.resize([1] * 6 + [-1] * 6, 72))
+
+    def bend(counts, dataset, method, level):
+        moved = next(swings) * 300 if level and method != "rank" else 0
+        return counts + moved * np.array([[-1, -1, 1, 1], [0, 0, 0, 0]]) // 2
+
+    methods = ["rank", "greedy", "cluster"]
+    markup = rendered(analysed(datasets=["a"], methods=methods, bend=bend, gaps=[PARITY]))
+    assert "Demographic parity gap holds down to 1,000 nodes" in text_of(markup, "glance")
+
+
+def test_entries_of_one_method_are_explained_by_what_sets_them_apart():
+    entries = [{}, {"follow": "labels"}, {"group_use": "predict"}]
+    plain, labels, reading = (one_line({"method": "compress"} | each) for each in entries)
+    assert "model's scores" in plain and "the labels" in labels and "by the group" in reading

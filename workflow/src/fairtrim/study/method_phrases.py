@@ -30,7 +30,7 @@ PHRASES = {
     ),
     "l1": ("chooses trees by a non-negative lasso", "buschjager2023joint"),
     "compress": (
-        "chooses splits within the budget and refits all their values together",
+        "chooses splits within the budget and refits all their values together, to follow {aim}",
         "ren2015global",
     ),
     "retrain": (
@@ -44,8 +44,8 @@ PHRASES = {
     ),
     "reseed": ("fits the unpruned model again with another seed, as a control", ""),
     "thresholds": (
-        "gives each group its own decision threshold on the scores of {}, and so needs the group "
-        "to predict",
+        "gives each group its own decision threshold on the scores of {whose}, and so needs the "
+        "group to predict",
         "hardt2016equality,weerts2023fairlearn",
     ),
     "reductions": (
@@ -58,7 +58,8 @@ PHRASES = {
 def phrase(entry: Mapping[str, Any]) -> str:
     """What the built-in method of a configuration's entry does."""
     whose = "the unpruned model" if entry.get("on") == BASE else "a small model trained anew"
-    return PHRASES[entry["method"]][0].format(whose)
+    aim = "the labels" if entry.get("follow") == "labels" else "the unpruned model's scores"
+    return PHRASES[entry["method"]][0].format(whose=whose, aim=aim)
 
 
 def one_line(entry: Mapping[str, Any]) -> str:
@@ -73,4 +74,6 @@ def one_line(entry: Mapping[str, Any]) -> str:
     if isinstance(limits := entry.get("constraints"), Mapping) and limits:
         each = [f"{key} {', '.join(map(str, as_list(bounds)))}" for key, bounds in limits.items()]
         line += f" Limits: {'; '.join(each).replace('_', ' ')}."
+    if entry.get("group_use") == "predict":
+        line += " It may decide by the group."
     return line
