@@ -79,3 +79,12 @@ def test_only_asking_for_the_groups_as_features_lets_a_model_decide_by_them(keys
 def test_a_name_that_the_table_lacks_is_refused(keys, cause):
     with pytest.raises(ValueError, match=cause):
         Jobs(STUDY | {"datasets": {"people": PEOPLE | keys}}).fit()
+
+
+def test_a_refit_that_gives_the_groups_the_same_leaves_is_not_marked_as_reading_them():
+    options = {"method": "fair", "refit_leaves": True, **LIMIT}
+    methods = {use: options | {"group_use": use} for use in ("fit", "predict")}
+    table = PEOPLE | {"sensitive_as_feature": True}
+    study = STUDY | {"datasets": {"people": table}, "methods": methods}
+    metrics = Jobs(study).fit().prune().read("metrics").query("level == 60")
+    assert metrics.set_index("method")["reads_group"].to_dict() == {"fit": False, "predict": True}

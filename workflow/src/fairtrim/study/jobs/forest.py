@@ -81,8 +81,13 @@ def run(job: Job) -> None:
 
     table, meta = votes_table(parts, dict(sorted(further.items())), list(map(counts_of, trees)))
     meta["predict_us"] = _tree_times(forest, data.features[test[:_TIMED_ROWS]])
-    sensitive_columns = sensitive_features(data.meta)
-    meta["reads_group"] = [bool(np.isin(tree.feature, sensitive_columns).any()) for tree in trees]
+    sensitive_columns, (cut_trees, cut) = sensitive_features(data.meta), for_limits["group_splits"]
+    splits = [np.flatnonzero(np.isin(tree.feature, sensitive_columns)) for tree in trees]
+    meta["reads_group"] = [bool(len(own)) for own in splits]
+    # A refit under `group_use: fit` gives one value to all the leaves below `group_splits`.
+    meta["refit_reads_group"] = [
+        not np.isin(own, cut[cut_trees == tree]).all() for tree, own in enumerate(splits)
+    ]
     job.write(layout.VOTES, table, meta, **PARQUET_OPTIONS)
 
 

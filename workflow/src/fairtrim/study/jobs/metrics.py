@@ -96,9 +96,8 @@ def _selections(job: Job, dataset: Mapping[str, Any]) -> Iterator[SplitModel]:
             "predict_us": tree_times[kept].sum(),
         }
         tested = {name: tested_selection(stored, part, selection) for name, part in parts.items()}
-        reads = (
-            any(np.take(stored.meta["reads_group"], kept)) if "reads_group" in stored.meta else None
-        )
+        key = "refit_reads_group" if selection.details.get("group_use") == "fit" else "reads_group"
+        reads = any(np.take(stored.meta[key], kept)) if key in stored.meta else None
         yield SplitModel(
             tested, costs, selection.details, selection.status.startswith("bounds_"), reads
         )
