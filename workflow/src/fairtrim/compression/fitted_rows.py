@@ -51,11 +51,8 @@ class Examples:
             np.split(self.matrix, len(unmatched)), unmatched, strict=True
         ):
             part[:, column] = value
-        changed = np.vstack(
-            [probe.scores(column, np.array([value])) for column, value in unmatched]
-        )
         #: What the value does to the source's scores. The same is asked of the small model's.
-        self.shifts = (changed - probe.scores(0)).reshape(len(self.copied), -1)
+        self.shifts = (probe.scores(unmatched) - probe.scores()).reshape(len(self.copied), -1)
 
     def after(self, matrix: NDArray, rows: Rows) -> tuple[NDArray, Rows]:
         """The rows, and then the examples. These have no weight, so that no rate counts them."""

@@ -1,5 +1,6 @@
 """What the source would say of rows that nobody has given it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,8 @@ from fairtrim.ensemble.wrappers import peel
 #: Of a forest, whose trees are alike and slow to walk, so many are asked. Following 25 of 100
 #: was as accurate as following all on Adult, Income and Travel Time, and changed no more decisions.
 FOREST_SAMPLE = 25
+#: One walk of the trees for many columns saves time. This caps its table, at 32 MB.
+_MOST_CELLS = 2**22
 
 
 class Probe:
@@ -33,11 +36,17 @@ class Probe:
         else:
             self._cells = some[:, self._columns]
 
-    def scores(self, column: int, values: NDArray | None = None) -> NDArray:
-        """Shape (values, rows, outputs): with each value in the column, or else as the rows are."""
-        cells = np.tile(self._cells, (1 if values is None else len(values), 1))
-        if values is not None:
-            cells[:, self._columns.searchsorted(column)] = values.repeat(len(self.rows))
+    def scores(self, asked: Sequence[tuple[int, float]] = ()) -> NDArray:
+        """Shape (asked, rows, outputs): with each value in its column, or else as the rows are."""
+        step = max(_MOST_CELLS // max(self._cells.size, 1), 1)
+        starts = range(0, max(len(asked), 1), step)
+        return np.concatenate([self._scores(asked[start : start + step]) for start in starts])
+
+    def _scores(self, asked: Sequence[tuple[int, float]]) -> NDArray:
+        cells = np.tile(self._cells, (max(len(asked), 1), 1, 1))
+        for own, (column, value) in zip(cells, asked, strict=False):
+            own[:, self._columns.searchsorted(column)] = value
+        cells = np.concatenate(cells)
         if self.source.has_trees:
             scores = self._trees.scores(cells)
         else:

@@ -6,6 +6,7 @@ An ordered category is replaced by its rank, so that its splits are thresholds. 
 are then made to read the real values.
 """
 
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -58,13 +59,18 @@ class Recoding:
         read = sorted(set(range(len(columns))) - set(contract.unread))
         known = [place for place in read if uses[place] or not source.has_trees]
         self._probed = set(sorted(known, key=lambda place: -uses[place])[:MOST_PROBED])
+        complete = {}
         for place in read:
             if columns[place].kind == "category":
                 self.tables[place] = self._table(place, contract, matrix[:, place])
             elif place in contract.missing_as:
                 self.numbers[place] = contract.missing_as[place]
             elif np.isnan(values := matrix[:, place]).sum() < FEWEST_ROWS:
-                self._replace_missing(place, values[np.isfinite(values)])
+                shares = np.linspace(0, 1, CANDIDATES) if place in self._probed else [0.5]
+                if len(values := values[np.isfinite(values)]):
+                    complete[place] = np.unique(np.quantile(values, shares, method="lower"))
+        self._replace_missing(complete)
+        self.unmatched.sort(key=lambda each: each.column)
 
     def apply(self, matrix: Matrix) -> None:
         """Replace the values in a matrix by the solver's."""
@@ -97,15 +103,23 @@ class Recoding:
             return self.tables[place][_positions(values)]
         return np.where(np.isnan(values), self.numbers[place], values)
 
-    def _replace_missing(self, place: int, values: NDArray) -> None:
-        if len(values):
-            shares = np.linspace(0, 1, CANDIDATES) if place in self._probed else [0.5]
-            candidates = np.unique(np.quantile(values, shares, method="lower"))
-            (nearest,), (is_poor,) = self._nearest(place, np.array([np.nan]), candidates)
+    def _replace_missing(self, candidates: Mapping[int, NDArray]) -> None:
+        """For each column that has no missing numbers, choose among some of its own."""
+        asked = {place: np.append(np.nan, own) for place, own in candidates.items()}
+        for place, scores in self._scored(asked):
+            (nearest,), (is_poor,) = self._nearest(scores, 1, candidates[place])
             if is_poor:
                 self.unmatched.append(Unmatched(place, np.nan))
             else:
                 self.numbers[place] = float(nearest)
+
+    def _scored(self, asked: Mapping[int, NDArray]) -> Iterator[tuple[int, NDArray | None]]:
+        """Each column, and the scores with each of its values in it. None if it is not probed."""
+        pairs = [(at, value) for at, own in asked.items() if at in self._probed for value in own]
+        scores, end = self._probe.scores(pairs), 0
+        for place, values in asked.items():
+            start, end = end, end + len(values) * (place in self._probed)
+            yield place, scores[start:end] if place in self._probed else None
 
     def _table(self, place: int, contract: Contract, values: NDArray) -> NDArray:
         unseen = len(self._model.inputs.columns[place].categories)
@@ -125,7 +139,9 @@ class Recoding:
                 0, len(by_count) - 1, 2 * CANDIDATES if place in self._probed else 1
             )
             candidates = codes[by_count[np.unique(spread.astype(int))]]
-            nearest, is_poor = self._nearest(place, codes[lacking[:MOST_PROBED]], candidates)
+            asked = codes[lacking[:MOST_PROBED]]
+            ((_, scores),) = self._scored({place: np.append(asked, candidates)})
+            nearest, is_poor = self._nearest(scores, len(asked), candidates)
             is_poor &= is_special[lacking[:MOST_PROBED]] & (not ranks)
             self.unmatched += [Unmatched(place, v) for v in codes[lacking[:MOST_PROBED][is_poor]]]
             codes[lacking[:MOST_PROBED][~is_poor]] = nearest[~is_poor]
@@ -134,15 +150,14 @@ class Recoding:
         return table if ranks is None else _dense_ranks(np.array(ranks, float))[_positions(table)]
 
     def _nearest(
-        self, place: int, lacking: NDArray, candidates: NDArray
+        self, scores: NDArray | None, n_lacking: int, candidates: NDArray
     ) -> tuple[NDArray, NDArray]:
         """For each lacking value: the candidate that is scored most alike, and if that is poor."""
-        if place not in self._probed:
-            return np.full(len(lacking), candidates[0]), np.zeros(len(lacking), bool)
-        scores = self._probe.scores(place, np.append(lacking, candidates))
-        apart = scores[: len(lacking), None] - scores[len(lacking) :]
+        if scores is None:
+            return np.full(n_lacking, candidates[0]), np.zeros(n_lacking, bool)
+        apart = scores[:n_lacking, None] - scores[n_lacking:]
         nearest = (apart**2).sum((2, 3)).argmin(1)
-        apart = apart[np.arange(len(lacking)), nearest]
+        apart = apart[np.arange(n_lacking), nearest]
         shifts = (abs(apart.mean(1)) - 2 * apart.std(1) / np.sqrt(PROBED_ROWS)).max(1)
         unit = 1 if self._model.task.classes else np.ptp(scores)
         return candidates[nearest], self._takes_examples & (shifts > TOLERATED_SHIFT * unit)

@@ -59,7 +59,7 @@ def profile_of(
     drawn = np.random.default_rng(0).permutation(np.flatnonzero(weights))[:_CUT_ROWS]
 
     def bins(column: Column, values: NDArray) -> Histogram:
-        is_category = column.kind == "category"
+        is_category, values = column.kind == "category", np.ascontiguousarray(values)
         choose = _common_codes if is_category else _cuts
         known = drawn[abs(values[drawn]) < (len(column.categories) if is_category else np.inf)]
         cuts = choose(values[known].astype(float), weights[known]) if len(known) else ()
@@ -158,8 +158,9 @@ def _common_codes(codes: NDArray, weights: NDArray) -> tuple[float, ...]:
 
 def _cuts(values: NDArray, weights: NDArray) -> tuple[float, ...]:
     """A cut near each level, and one far out on each side. Each lies between two rows' values."""
-    distinct, ranks, rows = np.unique(values, return_inverse=True, return_counts=True)
-    below, rows_below = np.bincount(ranks, weights).cumsum() / weights.sum(), rows.cumsum()
+    distinct, rows = np.unique(values, return_counts=True)
+    totals = np.bincount(distinct.searchsorted(values), weights)  # faster than `return_inverse`
+    below, rows_below = totals.cumsum() / weights.sum(), rows.cumsum()
     cuts, counted = [], 0
     for place in np.unique(abs(below[:-1, None] - _LEVELS).argmin(0)) if len(rows) > 1 else ():
         if _FEWEST_ROWS + counted <= rows_below[place] <= len(values) - _FEWEST_ROWS:

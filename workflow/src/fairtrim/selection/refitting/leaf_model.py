@@ -59,8 +59,7 @@ class LeafModel:
         self.free = every[targets.anchors[every] == every]
 
         reached = (votes.leaves[kept.kept][:, halves.rows] + starts[kept.kept, None]).T
-        if len(pairs := _ordered_leaves(problem, targets, kept)):
-            reached = targets.tops[reached]
+        reached, pairs = targets.tops[reached], _ordered_leaves(problem, targets, kept)
         is_used = np.bincount(np.append(reached.ravel("K"), pairs)) > 0
         leaves, numbers = np.flatnonzero(is_used), is_used.cumsum() - 1
         self.leaves, columns, pairs = leaves, numbers[reached], numbers[pairs]
@@ -162,19 +161,17 @@ class LeafModel:
 
         They are by the other half's leaves, or else by those of the forest that is returned.
         """
-        trees = self.other
         if not held_out and self.mean_score is None:
             score, heads = _merged(score), _merged(heads)
-        elif not held_out:
-            trees = (self.own + self.other) / 2
         start = self.start + (self.paths @ score)[self.anchors]
         moves = (self.paths @ heads)[self.anchors]
 
         def at(multipliers: NDArray) -> tuple[NDArray, NDArray]:
             order = self.order.at(log_odds := start + moves @ multipliers)
             leaves = _logistic(order @ log_odds)
-            scores = (trees @ leaves).clip(1e-9, 1 - 1e-9)
-            along = trees @ (order @ moves * (leaves * (1 - leaves))[:, None])
+            columns = np.column_stack([leaves, order @ moves * (leaves * (1 - leaves))[:, None]])
+            means = _times(self.other, columns if held_out else _merged(columns))
+            scores, along = means[:, 0].clip(1e-9, 1 - 1e-9), means[:, 1:]
             margins = logit(scores) - logit(self.targets.threshold)
             return margins, along / (scores * (1 - scores))[:, None]
 
@@ -221,6 +218,13 @@ def _rows_of(values: NDArray, columns: NDArray, n_columns: int) -> csr_array:
     ends = np.arange(len(columns) + 1, dtype=np.int32 if columns.size < 2**31 else int)
     cells = np.tile(values, len(columns)), columns.astype(ends.dtype).ravel(), ends * len(values)
     return csr_array(cells, (len(columns), n_columns))
+
+
+def _times(matrix: csr_array, columns: NDArray) -> NDArray:
+    """The product. For a few columns SciPy is twice as fast if it takes them one by one."""
+    if columns.shape[1] > 6:
+        return matrix @ columns
+    return np.column_stack([matrix @ column for column in columns.T])
 
 
 def _logistic(x: NDArray) -> NDArray:
