@@ -27,6 +27,8 @@ class _Refit(NamedTuple):
     held_out: NDArray
     #: Whether the constraints are expected to hold on new rows.
     reached: bool
+    #: The offsets before any multiplier.
+    score: NDArray
 
 
 def refit(problem: PruningProblem, kept: Selection) -> Selection:
@@ -54,11 +56,11 @@ def refit(problem: PruningProblem, kept: Selection) -> Selection:
 
     gains = halves.divide(targets.gains_with(0)) / targets.weights.sum()
 
-    def fitted(is_firm: bool) -> _Refit:
+    def fitted(is_firm: bool, near: NDArray | None = None) -> _Refit:
         penalty = RatePenalty(contrasts, pieces.weights, halves.sides, wanted, is_firm)
-        score = model.fit_score(halves.divide(targets.gains_with(targets.shifts)), penalty)
+        score = model.fit_score(halves.divide(targets.gains_with(targets.shifts)), penalty, near)
         if not problem.constraints:
-            return _Refit(with_leaves(score), np.zeros(0, bool), True)
+            return _Refit(with_leaves(score), np.zeros(0, bool), True, score)
         heads, moves = model.fit_heads(score, pieces.targets()[:, targets.steered])
         heads = np.column_stack([heads[:, predictive(pieces, moves, targets.steered)], model.shift])
         unseen, seen = (model.margins(score, heads, held_out=out) for out in (True, False))
@@ -67,7 +69,7 @@ def refit(problem: PruningProblem, kept: Selection) -> Selection:
         certifies = partial(is_certified, problem, halves)
         multipliers, reached = steer_cross_fitted(pieces, loss, unseen, seen, len(start), certifies)
         return _Refit(
-            with_leaves(score + heads @ multipliers), unseen(multipliers)[0] >= 0, reached
+            with_leaves(score + heads @ multipliers), unseen(multipliers)[0] >= 0, reached, score
         )
 
     def excess(found: _Refit) -> float:
@@ -81,7 +83,7 @@ def refit(problem: PruningProblem, kept: Selection) -> Selection:
         if abs(missed := excess(found)) <= MEAN_MISS or model.mean_score is None:
             break
         model.mean_score -= missed
-        other = fitted(is_firm)
+        other = fitted(is_firm, found.score)
         if abs(excess(other)) >= abs(missed) or other.reached < found.reached:
             break
         found = other

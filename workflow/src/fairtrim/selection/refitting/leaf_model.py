@@ -87,10 +87,13 @@ class LeafModel:
         self.weights, self.mean_score = halves.divide(targets.weights), mean_score
         self.soft_labels = targets.soft_labels[halves.rows]
 
-    def fit_score(self, gains: NDArray, penalty: RatePenalty) -> NDArray:
+    def fit_score(
+        self, gains: NDArray, penalty: RatePenalty, near: NDArray | None = None
+    ) -> NDArray:
         """The offsets of least smoothed loss, squared error and ridge penalty.
 
-        `gains` is the loss that is saved by selecting each piece.
+        `gains` is the loss that is saved by selecting each piece. From offsets that are `near`, fewer
+        steps are taken.
         """
         score = self.targets.score[self.halves.rows]
         spread = self._to_nodes(self._from_own @ (self.error_weights * score * (1 - score)))
@@ -100,11 +103,9 @@ class LeafModel:
             value, gradient = self.loss(position * scale, gains, penalty)
             return value, gradient * scale
 
-        options = {
-            "maxiter": _SCORE_STEPS if self.mean_score is None else _STEPS_FOR_MEAN,
-            "maxcor": 5,
-        }
-        position = np.zeros(len(scale))
+        is_far = self.mean_score is not None and near is None
+        options = {"maxiter": _STEPS_FOR_MEAN if is_far else _SCORE_STEPS, "maxcor": 5}
+        position = np.zeros(len(scale)) if near is None else near / scale
         return scale * minimize(scaled, position, jac=True, method="L-BFGS-B", options=options).x
 
     def loss(self, offsets: NDArray, gains: NDArray, penalty: RatePenalty) -> tuple[float, NDArray]:
