@@ -54,12 +54,12 @@ def test_a_refit_meets_bounds_after_any_method_and_only_then_uses_the_groups(for
     refitted = {"method": "greedy", "refit_leaves": True}
     methods = {"free": refitted, "bounded": refitted | {"constraints": {PARITY: 0.05}}}
     table = fairtrim.sweep(
-        forest, *ROWS[:2], sensitive_features=ROWS[2], methods=methods, n_trees=5
+        forest, *ROWS[:2], sensitive_features=ROWS[2], methods=methods, n_trees=12
     )
     assert table["status"].tolist() == ["heuristic", "bounds_met"]
     assert [each.uses_groups for each in table["selection"]] == [False, True]
     small = fairtrim.prune(
-        forest, *ROWS[:2], sensitive_features=ROWS[2], n_trees=5, **methods["bounded"]
+        forest, *ROWS[:2], sensitive_features=ROWS[2], n_trees=12, **methods["bounded"]
     )
     assert parity_gap(small.predict(ROWS[0]), ROWS[2]) <= 0.05
     assert parity_gap(forest.predict(ROWS[0]), ROWS[2]) > 0.15

@@ -92,8 +92,8 @@ class LeafModel:
     ) -> NDArray:
         """The offsets of least smoothed loss, squared error and ridge penalty.
 
-        `gains` is the loss that is saved by selecting each piece. From offsets that are `near`, fewer
-        steps are taken.
+        `gains` is the loss that is saved by selecting each piece. From offsets that are `near`,
+        fewer steps are taken.
         """
         score = self.targets.score[self.halves.rows]
         spread = self._to_nodes(self._from_own @ (self.error_weights * score * (1 - score)))
