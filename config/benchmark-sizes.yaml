@@ -24,7 +24,7 @@ datasets:
     states: [DE, HI, ID, ME, MT, NE, NH, NM, ND, RI, SD, VT, WV, WY]
     sensitive: SEX
 
-splits: {repeats: 5}
+splits: {repeats: 10}
 
 # A tree of 32 leaves has 63 nodes, so every pruner has a model at every budget.
 models:
